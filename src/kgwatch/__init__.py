@@ -1,0 +1,1 @@
+"""Video anomaly detection that adapts offline and says in words what it learned."""

@@ -1,0 +1,1 @@
+"""Changing a deployed graph without labels."""

@@ -1,0 +1,1 @@
+"""Data sets: reading their layouts, splitting and checking them."""

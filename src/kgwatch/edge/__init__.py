@@ -1,0 +1,1 @@
+"""The live runtime behind `kgwatch watch`."""

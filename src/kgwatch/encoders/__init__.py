@@ -1,0 +1,1 @@
+"""The frozen image-text encoder, from pretrained weights to cached embeddings."""

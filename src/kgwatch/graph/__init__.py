@@ -1,0 +1,1 @@
+"""Concept graphs: their rules, files, pictures and generation."""

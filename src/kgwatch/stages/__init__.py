@@ -1,0 +1,1 @@
+"""The pipeline's stages: plain functions from a workspace's files to its files."""

@@ -1,0 +1,1261 @@
+# Model-written phrases for what a camera can see, by domain. Each has 2 to 6 words.
+streets:
+  harmful:
+  - two men fighting
+  - street brawl
+  - punch to the face
+  - kick to the stomach
+  - people wrestling on the pavement
+  - man shoving another man
+  - headlock in a scuffle
+  - women pulling each other's hair
+  - gang beating a man
+  - stomping on a fallen person
+  - raised fists ready to fight
+  - person knocked unconscious
+  - headbutt during an argument
+  - swinging a baseball bat at someone
+  - attacker with a knife
+  - stabbing a person
+  - man waving a machete
+  - hitting someone with a chair
+  - bottle smashed over a head
+  - choking someone against a wall
+  - angry face-to-face confrontation
+  - bystanders breaking up a fight
+  - tackling someone to the ground
+  - flying kick
+  - chasing a fleeing victim
+  - handgun in a hand
+  - man pointing a pistol
+  - firing a gun
+  - muzzle flash
+  - gunman with a rifle
+  - drawing a gun from a waistband
+  - person held at gunpoint
+  - shootout in the street
+  - drive-by shooting
+  - gunshot victim on the ground
+  - people running from gunfire
+  - crouching behind a car for cover
+  - man carrying a shotgun
+  - reloading a pistol
+  - mugging in an alley
+  - snatching a handbag
+  - phone snatched by a scooter rider
+  - pickpocket taking a wallet
+  - ripping off a necklace
+  - thief running with a bag
+  - searching a victim's pockets
+  - cutting a bicycle lock
+  - stealing a parked motorcycle
+  - robbery at a cash machine
+  - tug of war over a purse
+  - masked man lurking
+  - sneaking up behind someone
+  - forcing someone into a van
+  - dragging a struggling woman
+  - kidnapper grabbing a child
+  - spraying graffiti on a wall
+  - smashing a bus shelter
+  - throwing rocks at windows
+  - kicking over a rubbish bin
+  - tearing down a street sign
+  - vandal hitting a security camera
+  - jumping on a car roof
+  - rioters throwing stones
+  - throwing a petrol bomb
+  - burning barricade
+  - dumpster on fire
+  - tear gas cloud
+  - crowd stampede
+  - people fleeing in panic
+  - bomb blast in the street
+  - huge fireball
+  - cloud of dust and debris
+  - building collapsing
+  - police pinning down a suspect
+  - handcuffing a suspect
+  - officers with guns drawn
+  - suspect kneeling with hands up
+  - police chasing a man
+  - suspect pushed into a police car
+  - officer striking with a baton
+  - firing a taser
+  - riot police clashing with protesters
+  - body lying on the sidewalk
+  - pool of blood
+  - bleeding man staggering
+  - dog attacking a person
+  - climbing over a security fence
+  - person falling onto railway tracks
+  - jumping a ticket barrier
+  - drunk man falling over
+  - pepper spray in the face
+  - dumping rubbish from a van
+  - flooded street
+  - tree falling onto a path
+  - person drowning in water
+  everyday:
+  - empty street
+  - person walking on the sidewalk
+  - people crossing at a crosswalk
+  - couple holding hands
+  - friends chatting on a corner
+  - man talking on a phone
+  - woman looking at her phone
+  - waiting at a bus stop
+  - person sitting on a bench
+  - morning jogger
+  - walking a dog
+  - pushing a baby stroller
+  - children walking to school
+  - commuters with backpacks
+  - busy pedestrian street
+  - person holding an umbrella
+  - shaking hands
+  - friends hugging
+  - waving goodbye
+  - people dancing
+  - taking a selfie
+  - tourist reading a map
+  - pulling a suitcase
+  - carrying shopping bags
+  - street vendor with a cart
+  - outdoor market stalls
+  - diners at a pavement cafe
+  - busker playing a guitar
+  - street sweeper with a broom
+  - workers collecting rubbish
+  - postman delivering letters
+  - courier with a parcel
+  - locking up a bicycle
+  - row of parked bicycles
+  - teenager on a skateboard
+  - riding an electric scooter
+  - kids playing football
+  - basketball game in a park
+  - children on a playground
+  - picnic on the grass
+  - pigeons on a square
+  - stray cat crossing
+  - trees swaying in the wind
+  - flags fluttering
+  - fountain in a plaza
+  - street lights at night
+  - dark empty alley
+  - rain on the pavement
+  - snow-covered street
+  - foggy morning
+  - long shadows on the ground
+  - sun glare on the lens
+  - raindrops on the camera
+  - insect near the lens
+  - grainy night vision picture
+  - neon signs glowing
+  - man smoking a cigarette
+  - leaning against a wall
+  - standing with arms crossed
+  - hands in pockets
+  - tying a shoelace
+  - bending to pick something up
+  - drinking from a bottle
+  - eating a sandwich outdoors
+  - withdrawing cash from a machine
+  - orderly queue outside
+  - passengers on a station platform
+  - boarding a subway train
+  - passing through a turnstile
+  - riding an escalator
+  - walking down stairs
+  - running to catch a bus
+  - police officer on patrol
+  - security guard at a gate
+  - giving directions by pointing
+  - group posing for a photo
+  - peaceful parade
+  - crowd watching a performance
+  - people leaving a bar
+  - window cleaner at work
+  - gardener trimming a hedge
+  - steam rising from a vent
+  - closed shop shutters
+  - mural on a wall
+  - rubbish bins by the kerb
+  - empty underpass
+  - person wearing a hoodie
+  - pedestrian in a face mask
+  - elderly couple strolling
+  - father carrying a toddler
+  - stretching before a run
+  - high five between friends
+  - hailing a taxi
+  - handing out leaflets
+  - sitting on the steps
+  - person walking away
+  - man standing still
+  - two people walking side by side
+  - woman with a shoulder bag
+  - people talking with hand gestures
+  - empty school yard
+  - students in a corridor
+  - waiting for an elevator
+  - people standing in a lift
+  - hotel lobby
+  - travellers in an airport hall
+  - fireworks in the sky
+  - boats moored at a quay
+  - swimmers in a pool
+  - people exercising in a gym
+  - putting on a coat
+  - checking a wristwatch
+  - shovelling snow
+  - people playing billiards
+  - drinkers seated at a bar
+  - worshippers leaving a temple
+  - brick wall and doorway
+  - empty stairwell
+  - leaves blowing across the ground
+  - reading a newspaper
+  - person turning around
+  - child running to a parent
+  - people laughing together
+  - throwing litter in a bin
+  - sheltering under an awning
+  - person seen from behind
+  - shopper seen from above
+  - silhouette of a passer-by
+  - legs of people walking
+  - man in a baseball cap
+  - woman in a long dress
+  - businessman in a suit
+  - people in winter coats
+  - listening with headphones
+  - scratching the head
+  - leaning on a railing
+  - squatting by the roadside
+  - carrying a folded umbrella
+  - playing table tennis
+  - chess players in a park
+  - flying a kite
+  - feeding ducks by a pond
+  - wedding party outside
+  - spectators in a stadium
+  - people on a beach
+  - ice cream van with customers
+  - putting up a poster
+  - timestamp over a still scene
+  - blank dark screen
+  - bare tiled floor
+shops:
+  harmful:
+  - hiding goods under a jacket
+  - slipping an item into a handbag
+  - pocketing merchandise
+  - stuffing clothes into a backpack
+  - shoving a bottle down trousers
+  - concealing goods under a skirt
+  - shoplifter glancing around nervously
+  - removing a security tag
+  - running out with stolen goods
+  - sweeping shelves into a sack
+  - stealing a phone from a counter
+  - reaching over the counter to steal
+  - hand in the cash drawer
+  - palming a piece of jewellery
+  - yanking a laptop off display
+  - hiding items in a stroller
+  - stealing a tip jar
+  - taking a purse from a trolley
+  - thief crouching behind a counter
+  - sneaking into a back room
+  - swiping a bag from a chair
+  - grabbing cash and running
+  - armed robbery at a store
+  - gun pointed at a cashier
+  - robber in a balaclava
+  - helmeted robber with a pistol
+  - knife held at a clerk
+  - cashier with hands up
+  - robber emptying the till
+  - jumping over the counter
+  - stuffing banknotes into a bag
+  - customers forced to lie down
+  - bank robbery
+  - hostage held by the neck
+  - tying up an employee
+  - robbers bursting through the door
+  - clerk fighting off a robber
+  - shopkeeper firing at robbers
+  - pistol-whipping a victim
+  - gunman entering a shop
+  - staff cowering behind the counter
+  - clerk forced to open a safe
+  - smashing a display case
+  - jewellery smash and grab
+  - shattered shop window
+  - prying up a shutter
+  - burglar in a dark store
+  - crawling under an alarm sensor
+  - car ramming a storefront
+  - ripping out a cash machine
+  - cutting open a safe
+  - carrying off a cash register
+  - breaking into a vending machine
+  - looters storming a shop
+  - ransacked store
+  - intruder dropping from the ceiling
+  - fitting a card skimmer
+  - covering a camera with paint
+  - customer punching an employee
+  - shoppers fighting in an aisle
+  - bar fight
+  - brawl in a restaurant
+  - throwing goods at staff
+  - overturning a table in anger
+  - pushing over a display rack
+  - guard tackling a shoplifter
+  - bouncer throwing someone out
+  - customer screaming at a cashier
+  - shopper slipping on a wet floor
+  - shelves toppling over
+  - fire in a shop
+  - smoke filling a store
+  - deep fryer in flames
+  - child caught in an escalator
+  - shopper fainting in a queue
+  - crush at the store entrance
+  - broken bottles across the floor
+  - accomplice blocking the view
+  - kicking in a glass door
+  - stealing from a donation box
+  everyday:
+  - customer browsing shelves
+  - pushing a shopping trolley
+  - carrying a shopping basket
+  - reading a product label
+  - putting an item back
+  - paying at the checkout
+  - cashier scanning groceries
+  - tapping a bank card
+  - handing over change
+  - counting banknotes at the till
+  - taking out a wallet
+  - packing groceries into bags
+  - queue at the register
+  - using a self-checkout
+  - clerk standing behind a counter
+  - shopkeeper sitting at a desk
+  - employee stocking shelves
+  - unpacking cartons of stock
+  - mopping the shop floor
+  - empty supermarket aisle
+  - closed store at night
+  - customer entering a shop
+  - shopper leaving with purchases
+  - automatic doors sliding open
+  - looking through a clothes rack
+  - trying on a jacket
+  - trying on shoes
+  - folding shirts on a table
+  - mannequins in a window
+  - looking in a mirror
+  - salesperson helping a customer
+  - jeweller showing a ring
+  - glass display counter
+  - phones on a display table
+  - testing a laptop in store
+  - opening a drinks fridge
+  - choosing fresh fruit
+  - weighing vegetables
+  - butcher slicing meat
+  - bread on bakery shelves
+  - pharmacist handing over medicine
+  - bottles on liquor shelves
+  - cigarette display behind a counter
+  - convenience store interior
+  - snack racks near the till
+  - barista making coffee
+  - waiter carrying a tray
+  - family eating at a restaurant
+  - wiping down tables
+  - ordering at a fast food counter
+  - chef cooking in a kitchen
+  - bartender pouring a drink
+  - bank teller serving a client
+  - signing a form
+  - people seated in a waiting area
+  - receptionist at a front desk
+  - shoppers strolling through a mall
+  - food court tables
+  - guard standing by the entrance
+  - staff chatting together
+  - changing price labels
+  - taking inventory with a scanner
+  - raising the shop shutter
+  - turning the open sign
+  - delivery of crates to a shop
+  - child sitting in a trolley
+  - reaching for a top shelf
+  - crouching at a low shelf
+  - comparing two products
+  - checking a receipt
+  - wrapping a gift
+  - buying from a vending machine
+  - hairdresser cutting hair
+  - browsing in a bookshop
+  - tools in a hardware store
+  - florist arranging flowers
+  - sale signs hanging overhead
+  - row of nested trolleys
+  - customer leaning on the counter
+  - returning an item
+  - holding the door for someone
+  - cashier typing on a computer
+  - stockroom full of boxes
+  - trying on sunglasses
+  - testing perfume
+  - pouring a self-service coffee
+  - buying a lottery ticket
+  - televisions on a showroom wall
+  - window shopping
+  - couple choosing furniture
+  - washing machines in a laundrette
+  - posting a parcel at a counter
+  - office workers at desks
+  - meeting around a table
+  - using a photocopier
+  - empty office
+  - customers at internet cafe computers
+  - waiting outside a fitting room
+  - bored clerk using a phone
+  - cleaner pushing a cart
+  - wet floor sign
+  - customer pointing at a product
+  - searching a handbag for money
+  - sweeping the shop entrance
+  - refilling a freezer cabinet
+  - shopper holding a list
+  - stack of promotional boxes
+  - toys on colourful shelves
+  - trader bargaining with a buyer
+  - tailor measuring fabric
+  - ticket booth window
+  - employee in an apron
+  - buffet line
+  - restaurant chairs stacked up
+  - holding a barcode scanner
+  - speaking into a store radio
+  - tearing off a receipt
+  - sliding a box across a counter
+  - shopper with hands behind back
+  - choosing a greeting card
+  - picking up a takeaway order
+  - scooping ice cream
+  - drawing a queue ticket
+  - optician fitting glasses
+  - spare parts on a counter
+  - sitting on a bar stool
+  - rolls of carpet on display
+  - fish laid out on ice
+  - library reading room
+homes:
+  harmful:
+  - burglar climbing through a window
+  - prying a door with a crowbar
+  - kicking down a front door
+  - picking a door lock
+  - masked intruder in a living room
+  - flashlight beam in a dark house
+  - rummaging through bedroom drawers
+  - thief carrying a television
+  - ransacked room
+  - stealing a parcel from a porch
+  - prowler peering through a window
+  - trying a door handle at night
+  - creeping across a back yard
+  - scaling a garden wall
+  - breaking a window pane
+  - gloved hand on a latch
+  - cutting a padlock with bolt cutters
+  - stealing from a mailbox
+  - wheeling a bike from a garage
+  - armed home invasion
+  - intruders forcing their way in
+  - residents tied up
+  - thief emptying a jewellery box
+  - tiptoeing along a hallway
+  - climbing a drainpipe to a balcony
+  - hooded figure hiding his face
+  - loading stolen goods into a car
+  - man hitting a woman
+  - slapping someone's face
+  - adult beating a child
+  - shaking a baby violently
+  - dragging someone by the hair
+  - strangling a person
+  - throwing someone against a wall
+  - woman cowering in a corner
+  - threatening with a kitchen knife
+  - whipping with a belt
+  - couple in a violent struggle
+  - hurling plates in a rage
+  - smashing furniture
+  - kicking a dog
+  - beating an animal with a stick
+  - house on fire
+  - flames on a stove
+  - burning curtains
+  - smoke pouring from a window
+  - room filled with smoke
+  - pouring petrol on a doorstep
+  - setting fire to a porch
+  - arsonist running from flames
+  - person with burning clothes
+  - gas explosion in a house
+  - sparking electrical socket
+  - battery bursting into flames
+  - sofa smouldering
+  - barbecue flaring out of control
+  - firework exploding in a yard
+  - garage engulfed in flames
+  - glow of fire at night
+  - charred remains of a room
+  - water flooding a floor
+  - burst pipe spraying water
+  - ceiling caving in
+  - furniture tipping onto a child
+  - toddler falling into a pool
+  - child climbing a balcony railing
+  - falling down the stairs
+  - falling off a stepladder
+  - slipping on icy steps
+  - baby rolling off a bed
+  - throwing eggs at a house
+  - brick thrown through a window
+  - smashing a letterbox
+  - neighbours fighting over a fence
+  - bear in a back garden
+  - snake on the floor
+  - room shaking in an earthquake
+  - storm tearing off a roof
+  - pointing a gun at a door
+  - holding a lit torch
+  everyday:
+  - empty living room
+  - watching television on a sofa
+  - family eating dinner
+  - cooking at the stove
+  - washing dishes
+  - chopping vegetables with a knife
+  - opening the refrigerator
+  - steam from a kettle
+  - making a cup of tea
+  - setting the table
+  - vacuuming the carpet
+  - folding laundry
+  - ironing a shirt
+  - hanging washing on a line
+  - making the bed
+  - sleeping under a blanket
+  - napping on the couch
+  - reading a book
+  - working on a laptop
+  - child doing homework
+  - children playing with toys
+  - baby crawling on a rug
+  - baby asleep in a cot
+  - mother feeding a baby
+  - parent cuddling a child
+  - kids having a pillow fight
+  - playing video games
+  - yoga on a mat
+  - doing push-ups
+  - playing the piano
+  - dog lying on the floor
+  - cat on a windowsill
+  - feeding a pet
+  - playing fetch with a dog
+  - robot vacuum moving
+  - curtains moving in a breeze
+  - ceiling fan spinning
+  - television flickering in the dark
+  - lamp switched on
+  - sunlight across the floor
+  - candles on a birthday cake
+  - logs burning in a fireplace
+  - decorated Christmas tree
+  - guests at a house party
+  - unlocking the front door with keys
+  - ringing a doorbell
+  - greeting a visitor
+  - courier leaving a package
+  - parcel on a doorstep
+  - collecting the mail
+  - bringing groceries inside
+  - taking off shoes
+  - taking out the rubbish
+  - empty front porch
+  - car parked in a driveway
+  - garage door opening
+  - washing a car
+  - mowing the lawn
+  - watering plants
+  - raking leaves
+  - digging a flower bed
+  - grilling in the garden
+  - sitting on a patio
+  - children on a trampoline
+  - child riding a tricycle
+  - quiet back yard at night
+  - closed garden gate
+  - neighbours talking at the gate
+  - squirrel on a fence
+  - birds at a feeder
+  - fox crossing a lawn
+  - cobweb over the camera
+  - lawn sprinkler spraying
+  - painting a wall
+  - fixing a shelf with a drill
+  - plumber under a sink
+  - movers carrying a sofa
+  - changing a light bulb
+  - cleaning the windows
+  - sweeping the yard
+  - empty hallway
+  - apartment building entrance
+  - carrying a laundry basket upstairs
+  - tidy bedroom
+  - kitchen counter with dishes
+  - getting clothes from a wardrobe
+  - brushing hair
+  - sitting cross-legged on the floor
+  - family playing a board game
+  - grandmother knitting
+  - pacing during a phone call
+  - opening the blinds
+  - kissing goodbye at the door
+  - pizza delivery at the door
+  - sunbathing on a lounger
+  - calm swimming pool
+  - bicycles in a garage
+  - potted plants on a balcony
+  - stacking firewood
+  - chickens in a yard
+  - unwrapping presents
+  - headlights sweeping a driveway
+  - toddler taking first steps
+  - loading a dishwasher
+  - eating breakfast alone
+  - children in fancy dress
+  - tickling a laughing child
+  - assembling flat-pack furniture
+  - dark quiet room
+  - hanging a coat on a hook
+  - hair dryer in use
+  - wiping a kitchen table
+  - kneading dough
+  - sewing by a window
+  - strumming a guitar on the bed
+  - aquarium glowing in a corner
+  - pushing a child on a swing
+  - child with a water hose
+  - wheeling out a bin
+  - waving to a neighbour
+  - rocking chair on a veranda
+  - laundry flapping in the wind
+  - tinkering in a shed
+  - searching pockets for keys
+  - snow falling past a porch light
+traffic:
+  harmful:
+  - two cars colliding
+  - head-on collision
+  - rear-end crash
+  - side impact at an intersection
+  - multi-car pile-up
+  - car flipping over
+  - overturned truck
+  - car lying on its roof
+  - car skidding sideways
+  - vehicle spinning out of control
+  - car smashing into a pole
+  - crashing through a guardrail
+  - car mounting the sidewalk
+  - car plunging into a ditch
+  - car crashing into a wall
+  - truck crushing a car
+  - bus hitting a vehicle
+  - train striking a car
+  - tram colliding with a van
+  - jackknifed lorry
+  - pedestrian hit by a car
+  - person thrown over a bonnet
+  - cyclist knocked off a bike
+  - motorcycle crashing into a car
+  - rider sliding along the asphalt
+  - motorbike lying on the road
+  - injured person lying in the road
+  - scooter rider falling off
+  - person trapped under a vehicle
+  - car driving into a crowd
+  - reversing into a pedestrian
+  - crumpled car bonnet
+  - shattered windscreen
+  - wreckage scattered across lanes
+  - dust cloud from a crash
+  - smoke from a wrecked car
+  - car on fire
+  - burning bus
+  - tanker truck exploding
+  - fire at a petrol pump
+  - car bomb detonating
+  - smoke in a road tunnel
+  - cargo spilling from a truck
+  - wheel coming off a vehicle
+  - truck hitting a low bridge
+  - driving against the traffic
+  - running a red light
+  - swerving to avoid a crash
+  - near miss with a pedestrian
+  - street racing
+  - drifting with smoking tyres
+  - motorcycle doing a wheelie
+  - high-speed police chase
+  - police ramming a car
+  - child running into traffic
+  - person walking on a motorway
+  - animal struck by a car
+  - car swept away by floodwater
+  - rockfall onto a road
+  - sinkhole swallowing a car
+  - car sliding on ice
+  - drivers fighting in the road
+  - road rage attack
+  - dragging a driver from a car
+  - carjacking at gunpoint
+  - smashing a car window
+  - thief reaching into a car
+  - forcing a car door lock
+  - trying parked car doors
+  - stealing wheels from a car
+  - thief under a parked car
+  - siphoning fuel from a tank
+  - hot-wiring a motorbike
+  - pushing away a stolen scooter
+  - slashing a tyre
+  - scratching a car with a key
+  - kicking off a wing mirror
+  - hitting a car with a hammer
+  - torching a parked car
+  - getaway car speeding off
+  - ramming a barrier gate
+  - crowd gathered around a crash
+  - rescuers pulling out a driver
+  - passenger attacking a bus driver
+  - suspect spread against a car
+  everyday:
+  - cars driving along a road
+  - traffic flowing on a highway
+  - empty road
+  - cars waiting at a red light
+  - vehicles crossing an intersection
+  - car turning left
+  - cars circling a roundabout
+  - rush hour traffic jam
+  - changing lanes
+  - merging from a slip road
+  - overtaking a slow truck
+  - car making a U-turn
+  - stopping for pedestrians
+  - headlights on a night road
+  - red tail lights
+  - wet road reflecting lights
+  - spray behind a lorry
+  - snowplough clearing a road
+  - traffic in fog
+  - bus pulling into a stop
+  - passengers getting off a bus
+  - yellow school bus
+  - tram gliding along tracks
+  - train passing a level crossing
+  - taxi picking up a passenger
+  - delivery van at the kerb
+  - lorry hauling a container
+  - cement mixer on the road
+  - tractor on a country lane
+  - car towing a trailer
+  - motorcyclist riding in lane
+  - scooters waiting at a junction
+  - cyclist in a bike lane
+  - auto rickshaw in traffic
+  - food courier on a moped
+  - full car park
+  - empty parking spaces
+  - underground parking garage
+  - reversing into a parking space
+  - parallel parking
+  - cars parked along a street
+  - row of parked motorbikes
+  - driver getting out of a car
+  - getting into a car
+  - opening a car boot
+  - loading luggage into a car
+  - strapping a child into a seat
+  - walking between parked cars
+  - paying at a parking meter
+  - parking barrier lifting
+  - queue at a toll booth
+  - refuelling at a petrol station
+  - attendant at a fuel pump
+  - charging an electric car
+  - car going through a car wash
+  - pumping up a tyre
+  - looking under the bonnet
+  - changing a flat tyre
+  - scraping ice off a windscreen
+  - ordering at a drive-through
+  - putting on a motorcycle helmet
+  - parking a scooter
+  - rider sitting on a stationary motorbike
+  - officer directing traffic
+  - crossing guard with a sign
+  - parked patrol car
+  - warden writing a ticket
+  - ambulance driving past
+  - tow truck carrying a car
+  - roadworks with orange cones
+  - crew laying asphalt
+  - painting road markings
+  - street cleaning vehicle
+  - green traffic light
+  - white lane markings
+  - zebra crossing
+  - overhead road signs
+  - vehicles on a bridge
+  - cars passing through a tunnel
+  - flyover seen from above
+  - quiet residential road
+  - winding mountain road
+  - gravel track
+  - pedestrians waiting to cross
+  - people on a footbridge
+  - wheeling a bicycle
+  - exhaust vapour in cold air
+  - hazard lights blinking
+  - white van driving by
+  - pickup truck passing
+  - black sedan slowing down
+  - convoy of trucks
+  - buses lined up at a depot
+  - passengers seated on a bus
+  - driver at the steering wheel
+  - dropping children at school
+  - chatting through a car window
+  - taxis in a rank
+  - cars boarding a ferry
+  - trucks at a rest area
+  - vehicle at a checkpoint
+  - car slowing for a speed bump
+  - car pulling out of a driveway
+  - motorhome on a highway
+  - horse and cart
+  - group of racing cyclists
+  - tree shadows across a road
+  - cars on a dealer's forecourt
+  - freight train rolling by
+  - aircraft parked at a gate
+  - close view of a car door
+  - rear of a parked van
+  - number plate on a bumper
+  - blurred passing vehicle
+  - distant cars on an avenue
+  - pillion passenger on a motorbike
+  - minibus at the roadside
+  - wiping a windscreen clean
+  - leaning on a parked car
+  - locking a car with a fob
+  - cargo bike with boxes
+  - central reservation with shrubs
+  - street corner with traffic signals
+  - puddles in a car park
+  - cars covered in snow
+care:
+  harmful:
+  - elderly person falling
+  - person lying on the floor
+  - collapsing to the ground
+  - falling out of bed
+  - sliding off a wheelchair
+  - tripping over a rug
+  - slipping in a bathroom
+  - toppling backward
+  - stumbling and losing balance
+  - falling face first
+  - knees buckling
+  - missing the chair when sitting
+  - struggling to get up
+  - crawling on the floor for help
+  - motionless body face down
+  - slumped against a wall
+  - slumped over a table
+  - fallen beside a walking frame
+  - overturned wheelchair
+  - reaching up from the floor
+  - sprawled at the foot of stairs
+  - person fainting
+  - clutching the chest in pain
+  - having a seizure
+  - choking on food
+  - gasping for breath
+  - doubled over in pain
+  - vomiting on the floor
+  - bleeding head wound
+  - holding an injured hip
+  - unconscious patient
+  - performing chest compressions
+  - using a defibrillator
+  - nurses rushing to an emergency
+  - paramedics kneeling over a casualty
+  - helpers lifting a fallen person
+  - waving frantically for help
+  - climbing over bed rails
+  - trapped between bed and wall
+  - hanging halfway off a bed
+  - pulling out a drip line
+  - confused patient wandering at night
+  - swaying unsteadily
+  - spilled pills on the floor
+  - scalded by a hot drink
+  - carer slapping a resident
+  - roughly handling an old person
+  - shoving a frail woman
+  - yanking a patient's arm
+  - force-feeding a patient
+  - patient tied to a chair
+  - throwing a patient onto a bed
+  - dragging someone along the floor
+  - pressing a pillow over a face
+  - shouting at a frightened resident
+  - old man shielding his head
+  - patient hitting a nurse
+  - staff restraining a violent patient
+  - residents fighting with canes
+  - stealing from a bedside drawer
+  - raiding a medicine cabinet
+  - teacher hitting a pupil
+  - bullies cornering a child
+  - children fighting in a classroom
+  - dropping a baby
+  - child falling from a climbing frame
+  - banging head against a wall
+  - curled up crying on the floor
+  - bedding on fire
+  - patient falling from a stretcher
+  everyday:
+  - patient resting in bed
+  - elderly man in an armchair
+  - walking with a cane
+  - using a walking frame
+  - sitting in a wheelchair
+  - nurse pushing a wheelchair
+  - walking on crutches
+  - holding a handrail
+  - rising slowly from a chair
+  - sitting down carefully
+  - sitting on the bed's edge
+  - carer supporting someone's arm
+  - helping a resident dress
+  - spoon-feeding gently
+  - serving meals on trays
+  - residents eating together
+  - drinking a glass of water
+  - taking tablets
+  - nurse with a medicine trolley
+  - measuring blood pressure
+  - doctor with a stethoscope
+  - taking a temperature
+  - giving an injection
+  - adjusting a drip
+  - changing a bandage
+  - writing on a chart
+  - doctors on a ward round
+  - staff at a nurses' station
+  - empty hospital corridor
+  - neatly made hospital bed
+  - changing bed sheets
+  - plumping a pillow
+  - drawing a privacy curtain
+  - bedside monitor glowing
+  - porter wheeling a bed
+  - lifting a patient with a hoist
+  - physiotherapy exercises
+  - seated exercise class
+  - walking between parallel bars
+  - visitor at a bedside
+  - holding a patient's hand
+  - bringing flowers
+  - grandchildren visiting
+  - seniors playing cards
+  - doing a jigsaw puzzle
+  - bingo in a day room
+  - residents singing together
+  - dozing in a recliner
+  - blanket over the knees
+  - gazing out of a window
+  - petting a therapy dog
+  - stroll in a care home garden
+  - riding a mobility scooter
+  - putting on slippers
+  - combing a resident's hair
+  - washing hands at a sink
+  - using hand sanitiser
+  - putting on surgical gloves
+  - staff in scrubs
+  - disinfecting a surface
+  - cart of clean linen
+  - clinic waiting room
+  - checking in at reception
+  - dentist treating a patient
+  - technician at a microscope
+  - patient entering a scanner
+  - ambulance parked in a bay
+  - night nurse checking a room
+  - dimly lit ward
+  - pressing a call button
+  - patient wearing an oxygen tube
+  - turning over in bed
+  - stepping onto a scale
+  - newborn in a bassinet
+  - rocking a baby
+  - changing a nappy
+  - toddlers in a nursery
+  - story time on a carpet
+  - children napping on mats
+  - children painting at a table
+  - teacher at a whiteboard
+  - pupils raising their hands
+  - school canteen at lunchtime
+  - children lining up
+  - building with toy blocks
+  - comforting a tearful child
+  - kneeling to talk to a child
+  - empty dining room
+  - tea trolley in a lounge
+  - old woman reading with glasses
+  - video call on a tablet
+  - guide dog leading its owner
+  - wheelchair going up a ramp
+  - riding a stairlift
+  - shuffling along a corridor
+  - therapist massaging a shoulder
+  - packing a bag for discharge
+  - shift handover conversation
+  - craft activity at a table
+  - lying on an examination couch
+  - folding a wheelchair
+  - fitting a hearing aid
+  - trimming a resident's nails
+  - watering flowers on a ward
+  - stretching arms overhead
+  - slow dancing seniors
+  - picking up a dropped newspaper
+  - baby in a high chair
+  - lying on an exercise mat
+  - vet examining a dog
+industry:
+  harmful:
+  - forklift tipping over
+  - forklift hitting a worker
+  - warehouse racks collapsing
+  - pallet falling from height
+  - boxes tumbling onto a worker
+  - load dropping from a crane
+  - crane toppling
+  - scaffolding collapsing
+  - worker falling from a ladder
+  - worker falling off a roof
+  - dangling from a safety harness
+  - falling into an open pit
+  - trench wall caving in
+  - arm caught in a machine
+  - clothing snagged in a lathe
+  - worker dragged by a conveyor
+  - hand crushed in a press
+  - worker pinned against a wall
+  - buried under rubble
+  - injured worker on the ground
+  - colleagues carrying an injured man
+  - worker getting an electric shock
+  - electrical arc flash
+  - transformer exploding
+  - factory explosion
+  - gas cylinder blowing up
+  - shock wave shattering windows
+  - debris flying through the air
+  - mushroom cloud of smoke
+  - warehouse blaze
+  - machine catching fire
+  - flames spreading along a floor
+  - black smoke billowing
+  - thin smoke rising from equipment
+  - oil tank burning
+  - jet of flame from a pipe
+  - molten metal spilling
+  - sparks igniting a fire
+  - burning stack of pallets
+  - wildfire approaching buildings
+  - spraying an extinguisher at flames
+  - firefighters battling a blaze
+  - workers running from danger
+  - toxic gas cloud
+  - chemical spill on the floor
+  - leaking drum
+  - steam bursting from a pipe
+  - oil slick spreading
+  - acid splashing a worker
+  - cable snapping under tension
+  - tyre bursting during inflation
+  - grinding wheel shattering
+  - excavator overturning
+  - truck reversing into a worker
+  - falling off a loading dock
+  - car dropping off a jack
+  - shipping container falling
+  - steel pipes rolling loose
+  - standing under a suspended load
+  - riding on forklift forks
+  - climbing up storage racks
+  - working at height without a harness
+  - reaching into running machinery
+  - smoking beside fuel drums
+  - worker collapsing from heat
+  - cutting through a wire fence
+  - trespasser on a building site
+  - stealing copper cable
+  - thieves unloading a lorry
+  - breaking into a shipping container
+  - sneaking off with power tools
+  - sabotaging a control panel
+  - workers fighting on the factory floor
+  - threatening someone with a wrench
+  - attacking a security guard
+  - bull charging a farmer
+  - warehouse roof giving way
+  - flooded factory floor
+  - blinding white flash
+  - wall of fire
+  everyday:
+  - forklift carrying a pallet
+  - pulling a pallet jack
+  - tall warehouse racks
+  - empty warehouse aisle
+  - worker picking orders
+  - scanning a barcode
+  - taping a cardboard box
+  - wrapping a pallet in film
+  - stacking cartons
+  - parcels on a conveyor belt
+  - sorting packages
+  - loading a truck
+  - lorry backed up to a dock
+  - pushing a hand truck
+  - roller door opening
+  - worker in a hard hat
+  - high-visibility vests
+  - supervisor with a clipboard
+  - morning safety briefing
+  - clocking in for a shift
+  - workers on a tea break
+  - lockers in a changing room
+  - assembly line workers
+  - robot arm at work
+  - welder behind a mask
+  - sparks from an angle grinder
+  - operating a lathe
+  - drilling a metal plate
+  - hammering a nail
+  - sawing timber
+  - tightening a bolt
+  - spray painting in a booth
+  - soldering a circuit board
+  - rows of sewing machines
+  - bottles on a filling line
+  - food workers in hairnets
+  - inspecting finished parts
+  - pressing buttons on a panel
+  - operators in a control room
+  - reading a pressure gauge
+  - turning a valve wheel
+  - pipes and storage tanks
+  - white steam from a chimney
+  - glowing furnace
+  - rolls of steel
+  - printing press running
+  - idle machines at night
+  - sweeping a workshop
+  - hosing down a floor
+  - mechanic under a raised car
+  - tools on a workbench
+  - electrician at a fuse box
+  - technician in a server room
+  - clean room suits
+  - tower crane lifting a beam
+  - excavator digging
+  - bulldozer levelling soil
+  - dump truck tipping gravel
+  - pouring concrete
+  - laying bricks
+  - workers on scaffolding
+  - climbing a ladder carefully
+  - raised scissor lift
+  - carrying planks on a shoulder
+  - pushing a wheelbarrow
+  - surveyor with a tripod
+  - studying building plans
+  - using a jackhammer
+  - tying steel rebar
+  - roofer fitting tiles
+  - quiet construction site
+  - piles of sand and bricks
+  - stacked shipping containers
+  - gantry crane at a port
+  - cargo ship at berth
+  - signalling to a crane driver
+  - strapping down a load
+  - truck on a weighbridge
+  - showing a badge at the gate
+  - guard making night rounds
+  - chain-link perimeter fence
+  - floodlit yard
+  - electrical substation
+  - rows of solar panels
+  - wind turbines turning
+  - combine harvesting a field
+  - cows in a barn
+  - workers in a greenhouse
+  - stacking hay bales
+  - logs in a lumber yard
+  - sorting recycling
+  - scrap metal heap
+  - quarry with heavy machinery
+  - rolling a barrel
+  - gas cylinders in a cage
+  - automated cart moving goods
+  - two workers lifting a crate
+  - kneeling to repair a machine
+  - putting on safety goggles
+  - fire extinguisher on a wall
+  - yellow floor markings
+  - tanker connected to a hose
+  - baggage handlers loading a plane
+  - coiling a cable
+  - measuring with a tape
+  - shovelling gravel
+  - mixing cement
+  - unrolling a tarpaulin
+  - labelling a crate
+  - lineman in a bucket lift
+  - fishermen unloading a catch
+  - ventilation fans turning
+  - empty pallets in a yard

@@ -1,0 +1,190 @@
+"""Decoding files and live streams alike into timed frames, with an account of what was lost."""
+
+import heapq
+from collections import deque
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Self
+
+import av
+
+from kgwatch.errors import KgwatchError
+from kgwatch.video.clock import Clock
+from kgwatch.video.frame import Display, Frame
+from kgwatch.video.source import Source, Stalled
+
+__all__ = ["Frame", "Stalled", "VideoReader"]
+
+MAX_WIDTH, MAX_HEIGHT = 8192, 4320
+"""A frame of any shape may have as many pixels as this one."""
+_MAX_LIVE_GAPS = 1000
+
+
+class VideoReader:
+    """Iterate once for the frames of a video. Decoding uses the calling thread only.
+
+    A `Path` is always a local file. So is a string, unless it is a URL or `format` names a device.
+    `timeout` is in seconds, for opening and for each read.
+
+    With `rate`, the caller needs only the first frame at or after each multiple of 1 / `rate`
+    seconds. Those always come; of the others, any that no frame refers to is not decoded.
+
+    After damage, frames resume at the next keyframe. Once iteration ends, `frames` and
+    `duration_s` describe the whole video, with what was skipped or lost, and `gaps` lists the
+    lost spans, a cut-off end among them.
+    """
+
+    def __init__(
+        self,
+        source: Path | str,
+        *,
+        format: str | None = None,
+        options: Mapping[str, str] | None = None,
+        timeout: float | tuple[float, float] | None = None,
+        rate: float | None = None,
+    ) -> None:
+        self.gaps: list[tuple[float, float]] = []
+        self._source = Source(source, format, options, timeout)
+        self._codec = self._source.stream.codec_context
+        self._check_size(self._codec.width, self._codec.height)
+        self._codec.thread_count = 1
+        # H.264 marks the frames that it patched up. Other decoders keep quiet unless told to fail.
+        self._codec.options = {} if self._codec.name == "h264" else {"err_detect": "explode"}
+        self._clock = Clock(self._source.period_s, self._source.clock_may_be_reset)
+        self._display: Display | None = None
+        self._lost_since: float | None = None
+        self._lost_frames = 0
+        self._lost_tail_s = 0.0
+        can_skip = self._source.stamps_frames and self._codec.name in ("h264", "hevc")
+        self._rate = rate if can_skip else None
+        self._recent_times: deque[float] = deque(maxlen=16)
+        self._maybe_skipped: list[float] = []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._source.close()
+
+    @property
+    def frames(self) -> int:
+        return self._clock.frames + self._lost_frames
+
+    @property
+    def duration_s(self) -> float:
+        return round(self._clock.end_s + self._lost_tail_s, 6)
+
+    def __iter__(self) -> Iterator[Frame]:
+        unread = 0
+        for packet in self._source.packets():
+            if packet is not None and unread and not packet.is_keyframe:
+                unread += 1
+            elif (decoded := self._decode(packet)) is None:
+                yield from self._accept(self._drain())
+                self._start_gap()
+                unread += 1
+            else:
+                yield from self._accept(decoded)
+                unread = 0
+        yield from self._accept(self._drain())
+        if self._display is None:
+            raise KgwatchError(f"{self._source.name} has no frame that can be decoded")
+        self._finish(unread)
+
+    def _decode(self, packet: av.Packet | None) -> list[av.VideoFrame] | None:
+        """The frames that this packet releases, or `None` if it is damaged."""
+        if packet is None or packet.is_corrupt:
+            return None
+        self._codec.skip_frame = "NONREF" if self._is_spare(packet) else "DEFAULT"
+        try:
+            return self._codec.decode(packet)
+        except av.FFmpegError:
+            return None
+
+    def _drain(self) -> list[av.VideoFrame]:
+        try:
+            return self._codec.decode(None)
+        except av.FFmpegError:
+            return []
+        finally:
+            self._codec.flush_buffers()
+
+    def _is_spare(self, packet: av.Packet) -> bool:
+        """Whether an earlier frame of the same 1 / rate slot is already on its way."""
+        stamp = self._source.seconds(packet.pts)
+        if not self._rate or stamp is None or (time_s := self._clock.peek(stamp)) is None:
+            return False
+        slot_start = int(time_s * self._rate) / self._rate
+        spare = any(slot_start <= other < time_s for other in self._recent_times)
+        self._recent_times.append(time_s)
+        if packet.is_keyframe:
+            # Counting skipped frames by their stamps needs a clock that has not been set back.
+            self._maybe_skipped = sorted(other for other in self._maybe_skipped if other < stamp)
+        if spare and not packet.is_discard:
+            heapq.heappush(self._maybe_skipped, stamp)
+        return spare
+
+    def _count_skipped(self, until: float) -> None:
+        while self._maybe_skipped and self._maybe_skipped[0] <= until:
+            stamp = heapq.heappop(self._maybe_skipped)
+            if stamp < until and self._lost_since is None:
+                self._clock.tick(stamp)
+
+    def _accept(self, decoded: list[av.VideoFrame]) -> Iterator[Frame]:
+        for frame in decoded:
+            stamp = self._source.stamp(frame)
+            if stamp is not None:
+                self._count_skipped(stamp)
+            if frame.is_corrupt:
+                self._start_gap()
+            if frame.is_corrupt or (self._lost_since is not None and not frame.key_frame):
+                continue
+            if frame.interlaced_frame:
+                self._rate = None  # A packet may be a single field, which would count as a frame.
+            length_s = self._source.seconds(frame.duration) if self._source.stamps_frames else None
+            time_s = self._clock.tick(stamp, length_s)
+            self._end_gap(time_s)
+            yield Frame(time_s, frame, self._display_of(frame))
+
+    def _start_gap(self) -> None:
+        if self._display is None:
+            if self._source.live:
+                return  # Joining between keyframes is no damage.
+            if (start := self._source.seconds(self._source.stream.start_time)) is not None:
+                self._clock.start_at(start)
+        if self._lost_since is None:
+            self._lost_since = self._clock.end_s
+        if self._codec.name == "hevc":
+            self._rate = None  # With temporal layers, skipping can be the cause.
+
+    def _end_gap(self, time_s: float) -> None:
+        if self._lost_since is None:
+            return
+        self.gaps.append((min(self._lost_since, time_s), time_s))
+        self._lost_frames += max(0, round((time_s - self._lost_since) / self._clock.period_s))
+        self._lost_since = None
+        if self._source.live:
+            del self.gaps[:-_MAX_LIVE_GAPS]
+
+    def _finish(self, unread: int) -> None:
+        self._count_skipped(float("inf"))
+        self._lost_tail_s = unread * self._clock.period_s + self._source.missing_tail_s()
+        if self._lost_tail_s:
+            self._start_gap()
+        self._end_gap(self.duration_s)
+
+    def _display_of(self, frame: av.VideoFrame) -> Display:
+        if self._display is None or self._display.stored_size != (frame.width, frame.height):
+            self._check_size(frame.width, frame.height)
+            # The container's pixel shape overrides the codec's, but describes the first size only.
+            described_by = self._codec if self._display else self._source.stream
+            self._display = Display(frame, described_by.sample_aspect_ratio)
+        return self._display
+
+    def _check_size(self, width: int, height: int) -> None:
+        if width * height > MAX_WIDTH * MAX_HEIGHT:
+            self._source.close()
+            raise KgwatchError(
+                f"{self._source.name} is {width}x{height}, "
+                f"over the limit of {MAX_WIDTH}x{MAX_HEIGHT} pixels"
+            )

@@ -1,0 +1,117 @@
+"""A decoded frame, turned into plain pictures only when somebody asks."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+
+import av
+import numpy as np
+from av.video.reformatter import (
+    ColorPrimaries,
+    ColorRange,
+    ColorTrc,
+    Interpolation,
+    VideoReformatter,
+)
+
+_HDR_CURVES = (ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67)
+_LUMA = np.array([0.299, 0.587, 0.114], np.float32)
+
+
+class Display:
+    """How frames of one stored size are shown: upright, square pixels, full range, one field.
+
+    It keeps a scaler for each picture size, because building one costs more than using it.
+    Use it from one thread at a time.
+    """
+
+    def __init__(self, first: av.VideoFrame, pixel_aspect: Fraction | None) -> None:
+        self.stored_size = first.width, first.height
+        matrix = first.side_data.get("DISPLAYMATRIX")
+        a, b, _, c, d = (1, 0, 0, 0, 1) if matrix is None else memoryview(matrix).cast("i")[:5]
+        self._transposed = abs(b) > abs(a)
+        across, down = (c, b) if self._transposed else (a, d)
+        self._steps = (-1 if down < 0 else 1), (-1 if across < 0 else 1)
+        size = max(1, round(first.width * (pixel_aspect or 1))), first.height
+        self.width, self.height = size[::-1] if self._transposed else size
+        self._scalers: dict[tuple[int, int, str], VideoReformatter] = {}
+        self._tone_mapper = VideoReformatter()
+        self._field_pickers: dict[tuple[str, int, int], av.filter.Graph] = {}
+
+    def picture(self, frame: av.VideoFrame, width: int, height: int, grey: bool) -> np.ndarray:
+        if self._transposed:
+            width, height = height, width
+        if frame.interlaced_frame:
+            frame = self._top_field(frame)
+        if frame.color_trc in _HDR_CURVES:
+            pixels = self._standard_range(self._scale(frame, width, height, "rgb48le"))
+            if grey:
+                pixels = np.rint(pixels @ _LUMA).astype(np.uint8)
+        else:
+            pixels = self._scale(frame, width, height, "gray" if grey else "rgb24").to_ndarray()
+        if self._transposed:
+            pixels = pixels.swapaxes(0, 1)
+        return np.ascontiguousarray(pixels[:: self._steps[0], :: self._steps[1]])
+
+    def _scale(self, frame: av.VideoFrame, width: int, height: int, layout: str) -> av.VideoFrame:
+        key = width, height, layout
+        if key not in self._scalers:
+            self._scalers[key] = VideoReformatter()
+        return self._scalers[key].reformat(
+            frame,
+            width,
+            height,
+            layout,
+            interpolation=Interpolation.AREA,
+            dst_color_range=ColorRange.JPEG,
+            threads=1,
+        )
+
+    def _standard_range(self, frame: av.VideoFrame) -> np.ndarray:
+        return self._tone_mapper.reformat(
+            frame,
+            format="rgb24",
+            dst_color_trc=ColorTrc.BT709,
+            dst_color_primaries=ColorPrimaries.BT709,
+            threads=1,
+        ).to_ndarray()
+
+    def _top_field(self, frame: av.VideoFrame) -> av.VideoFrame:
+        """Half of the lines, all from one moment. The scaler would keep the two fields combed."""
+        key = frame.format.name, frame.colorspace, frame.color_range
+        if key not in self._field_pickers:
+            graph = av.filter.Graph()
+            graph.threads = 1
+            source = graph.add(
+                "buffer",
+                f"video_size={frame.width}x{frame.height}:time_base=1/1000:"
+                "pix_fmt={}:colorspace={}:range={}".format(*key),
+            )
+            graph.link_nodes(source, graph.add("field"), graph.add("buffersink")).configure()
+            self._field_pickers[key] = graph
+        self._field_pickers[key].vpush(frame)
+        return self._field_pickers[key].vpull()
+
+
+@dataclass(frozen=True)
+class Frame:
+    time_s: float
+    """Seconds from the start of the video, rising."""
+    _decoded: av.VideoFrame
+    _display: Display
+
+    @property
+    def width(self) -> int:
+        """As displayed: upright, in square pixels."""
+        return self._display.width
+
+    @property
+    def height(self) -> int:
+        return self._display.height
+
+    def rgb(self, width: int, height: int) -> np.ndarray:
+        """(height, width, 3) uint8, full range, area-scaled."""
+        return self._display.picture(self._decoded, width, height, grey=False)
+
+    def grey(self, width: int, height: int) -> np.ndarray:
+        """(height, width) uint8, full range, area-scaled."""
+        return self._display.picture(self._decoded, width, height, grey=True)

@@ -1,0 +1,139 @@
+"""Opening a file, a camera or a device, and reading its video packets."""
+
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import av
+from av.format import Flags
+from av.stream import Disposition
+
+from kgwatch.errors import KgwatchError
+
+# Containers that hold their own video. Playlists, which name other files and hosts, are not here.
+_FILE_FORMATS = (
+    "mov,matroska,avi,mpegts,mpeg,asf,flv,live_flv,dhav,ifv,mxf,nut,ogg,dv,wtv,rm,gif,ivf,obu,"
+    "h264,hevc,m4v,mpegvideo,mjpeg,mpjpeg,jpeg_pipe,yuv4mpegpipe"
+)
+_URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://")
+_LAST_PACKET_SLACK_S = 0.25
+_MATROSKA_FRAMING_BYTES = 64
+
+
+class Stalled(KgwatchError):
+    """A live source sent nothing before its deadline."""
+
+
+class Source:
+    """An open container and its main video stream. No message holds a live source's address."""
+
+    def __init__(
+        self,
+        source: Path | str,
+        format: str | None,
+        options: Mapping[str, str] | None,
+        timeout: float | tuple[float, float] | None,
+    ) -> None:
+        self.live = isinstance(source, str) and bool(format or _URL.match(source))
+        self.name = "the stream" if self.live else str(source)
+        options = dict(options or {})
+        if not self.live:
+            source = f"file:{Path(source).absolute()}"
+            options |= {"protocol_whitelist": "file", "format_whitelist": _FILE_FORMATS}
+        try:
+            self._container = av.open(
+                str(source),
+                format=format,
+                container_options=options,
+                timeout=timeout,
+                metadata_errors="replace",
+            )
+        except (av.FFmpegError, ValueError) as error:
+            raise self._failure("open", error) from None
+        streams = [
+            stream
+            for stream in self._container.streams.video
+            if stream.codec_context and not stream.disposition & Disposition.attached_pic
+        ]
+        if not streams:
+            self.close()
+            raise KgwatchError(f"{self.name} has no video stream that can be decoded")
+        self.stream = max(streams, key=lambda stream: stream.width * stream.height)
+        self._kind = self._container.format.name.split(",")[0]
+        flags = Flags(self._container.format.flags)
+        self.clock_may_be_reset = self.live or Flags.ts_discont in flags
+        self.stamps_frames = Flags.no_timestamps not in flags and self._kind != "avi"
+        """Whether packets say when they are shown. AVI stamps them in decoding order."""
+        self._reached_s = 0.0
+
+    def close(self) -> None:
+        self._container.close()
+
+    @property
+    def period_s(self) -> float:
+        """The nominal time between frames."""
+        rates = self.stream.guessed_rate, self.stream.average_rate
+        if not self.stamps_frames and self._kind != "avi":
+            rates = self.stream.codec_context.framerate, self.stream.average_rate
+        return 1 / float(next((rate for rate in rates if rate and rate <= 240), 25))
+
+    def seconds(self, ticks: int | None) -> float | None:
+        base = self.stream.time_base
+        return None if ticks is None or not base else ticks * base.numerator / base.denominator
+
+    def stamp(self, frame: av.VideoFrame) -> float | None:
+        if self.stamps_frames:
+            return self.seconds(frame.pts)
+        return self.seconds(frame.dts) if self._kind == "avi" else None
+
+    def packets(self) -> Iterator[av.Packet | None]:
+        """The video packets, with `None` wherever the container is known to have lost some."""
+        next_byte = None
+        latest_s = None
+        skipped_bytes = False
+        try:
+            for packet in self._container.demux():
+                if not packet.size:
+                    continue
+                if packet.pts is not None and packet.time_base:
+                    end_s = float((packet.pts + (packet.duration or 0)) * packet.time_base)
+                    self._reached_s = max(self._reached_s, end_s)
+                if self._kind == "matroska" and packet.pos is not None:
+                    # Its demuxer steps over damage in silence: bytes and time both go missing.
+                    if next_byte and packet.pos > next_byte + _MATROSKA_FRAMING_BYTES:
+                        skipped_bytes = packet.stream.type != "audio" or skipped_bytes
+                    next_byte = packet.pos + packet.size
+                if packet.stream_index != self.stream.index:
+                    continue
+                if (stamp := self.seconds(packet.pts)) is not None:
+                    if skipped_bytes and latest_s and stamp - latest_s > 1.5 * self.period_s:
+                        yield None
+                    latest_s, skipped_bytes = max(stamp, latest_s or 0), False
+                yield packet
+        except av.FFmpegError as error:
+            if self.live or isinstance(error, OSError):
+                raise self._failure("read", error) from None
+            yield None
+
+    def missing_tail_s(self) -> float:
+        """How much video the header promises beyond what `packets` gave."""
+        if self.live:
+            return 0.0
+        if self._kind == "mov" and (size := self._container.size):
+            lost = sum(entry.pos + entry.size > size for entry in self.stream.index_entries)
+            return lost * self.period_s
+        promised_s = 0.0
+        if self._kind == "avi":
+            promised_s = self.seconds(self.stream.frames) or 0.0
+        elif self._kind in ("matroska", "flv", "asf"):
+            promised_s = (self._container.duration or 0) / av.time_base
+        missing_s = promised_s - self._reached_s
+        return missing_s if missing_s > max(_LAST_PACKET_SLACK_S, 1.5 * self.period_s) else 0.0
+
+    def _failure(self, action: str, error: Exception) -> KgwatchError:
+        if isinstance(error, av.ExitError | TimeoutError):
+            return Stalled(f"cannot {action} {self.name}: nothing arrived in time")
+        reason = getattr(error, "strerror", None) or "this FFmpeg lacks its format"
+        if not self.live and not isinstance(error, OSError):
+            reason = "it is not a video file, or it is damaged or unfinished"
+        return KgwatchError(f"cannot {action} {self.name}: {reason}")

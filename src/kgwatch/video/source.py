@@ -30,9 +30,9 @@ class Source:
     def __init__(
         self,
         source: Path | str,
-        format: str | None,
-        options: Mapping[str, str] | None,
-        timeout: float | tuple[float, float] | None,
+        format: str | None = None,
+        options: Mapping[str, str] | None = None,
+        timeout: float | tuple[float, float] | None = None,
     ) -> None:
         self.live = isinstance(source, str) and bool(format or _URL.match(source))
         self.name = "the stream" if self.live else str(source)

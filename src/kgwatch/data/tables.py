@@ -1,0 +1,83 @@
+"""Tables as people type them and spreadsheets save them."""
+
+import csv
+import io
+import itertools
+import re
+import unicodedata
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+import charset_normalizer
+
+from kgwatch.errors import KgwatchError
+
+MAX_MEGABYTES = 64
+MAX_LINES = 200_000
+_HEADER_WITHIN = 50
+_SEPARATORS = ",;\t|"
+
+
+def read_text(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_MEGABYTES * 10**6 + 1)
+    except OSError as error:
+        raise KgwatchError(f"cannot read {path}: {error.strerror}") from None
+    if len(content) > MAX_MEGABYTES * 10**6:
+        raise KgwatchError(f"{path} is over the limit of {MAX_MEGABYTES} MB")
+    decoded = charset_normalizer.from_bytes(
+        content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10
+    ).best()
+    if decoded is None or "\0" in (text := str(decoded)):
+        raise KgwatchError(f"{path} is not text that can be read; save it as CSV in UTF-8")
+    text = re.sub(r"\r+\n?|\n", lambda end: "\n" * max(1, end[0].count("\r")), text)
+    if text.count("\n") > MAX_LINES:
+        raise KgwatchError(f"{path} is over the limit of {MAX_LINES:,} lines")
+    return text
+
+
+def tidy(cell: str) -> str:
+    """A cell without the spaces, visible or not, that typing and pasting leave round it."""
+    return unicodedata.normalize("NFC", cell).strip().strip("\ufeff\u200b").strip()
+
+
+def column_key(heading: str) -> str:
+    """`Start (s)`, `start-s` and `START_S` are one column."""
+    return "_".join(re.findall(r"[^\W_]+", heading.casefold()))
+
+
+def read_table(
+    path: Path, required: Collection[str]
+) -> tuple[list[str], list[tuple[int, list[str]]]]:
+    """The column keys, and the rows below them with their line numbers.
+
+    The header is the first row that names the required columns, under any usual separator.
+    """
+    text = read_text(path)
+    top = "\n".join(text.split("\n", _HEADER_WITHIN)[:_HEADER_WITHIN])
+    for separator in _SEPARATORS:
+        for start, line in enumerate(top.split("\n")):
+            columns = [column_key(cell) for cell in line.split(separator)]
+            if all(name in columns for name in required):
+                (_, header), *rows = _rows(path, text, separator, start)
+                return [column_key(cell) for cell in header], [r for r in rows if r[1] != header]
+    first = next((line for line in top.split("\n") if line.strip()), "")
+    raise KgwatchError(
+        f"{path} needs a header row with the columns {' and '.join(required)}, "
+        f"separated by commas, semicolons or tabs; it starts with {first[:80]!r}"
+    )
+
+
+def _rows(path: Path, text: str, separator: str, start: int) -> Iterator[tuple[int, list[str]]]:
+    lines = itertools.islice(io.StringIO(text), start, None)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    line = start + 1
+    try:
+        for row in reader:
+            cells = [tidy(cell) for cell in row]
+            if any(cells):
+                yield line, cells
+            line = start + reader.line_num + 1
+    except csv.Error as error:
+        raise KgwatchError(f"{path} line {line}: {error}; is a quote left open?") from None

@@ -15,6 +15,8 @@ from kgwatch.data.splits import split_groups
 from kgwatch.data.ucf import is_ucf_crime, read_ucf_crime
 from kgwatch.errors import KgwatchError
 
+MAX_LABELS = 500
+
 
 @dataclass(frozen=True)
 class Catalogue:
@@ -44,7 +46,10 @@ def read_catalogue(
     `for_testing` keeps only the test split, which then has every video not marked otherwise.
     """
     listing = _read_layout(path)
-    classes = spell_classes((entry.label for entry in listing.entries), missions)
+    labels = {entry.label for entry in listing.entries}
+    if len(labels) > MAX_LABELS:
+        raise KgwatchError(f"{path} has {len(labels)} labels, over the limit of {MAX_LABELS}")
+    classes = spell_classes(labels, missions)
     by_name: dict[str, list[Entry]] = defaultdict(list)
     for entry in sorted(listing.entries, key=lambda entry: entry.name):
         by_name[entry.name].append(replace(entry, group=fold(entry.group), site=fold(entry.site)))
@@ -71,7 +76,7 @@ def read_catalogue(
         for entry in kept
         if (split := splits[entry.name]) == "test" or not for_testing
     ]
-    spelling = spell_classes((entry.label for entry in merged), None)
+    spelling = spell_classes(labels, None)
     counts = Counter(label_key(entry.label) for entry in merged)
     left_out = {label: counts[key] for key, label in spelling.items() if key not in classes}
     if left_out:

@@ -1,5 +1,6 @@
 """Deciding which labels are the same class, and how to spell it."""
 
+import difflib
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -14,6 +15,12 @@ def label_key(label: str) -> str:
     """`Road accidents`, `road_accidents` and `RoadAccidents` share a key."""
     key = re.sub(r"[\s_-]", "", unicodedata.normalize("NFKC", label).casefold())
     return NORMAL.casefold() if _NORMAL_FOLDERS.fullmatch(key) else key
+
+
+def look_alike(label: str, other: str) -> bool:
+    """Whether two labels are about one slip of the hand apart."""
+    a, b = label_key(label), label_key(other)
+    return abs(len(a) - len(b)) <= 1 and difflib.SequenceMatcher(None, a, b).ratio() > 0.8
 
 
 def spell_classes(labels: Iterable[str], missions: Sequence[str] | None) -> dict[str, str]:

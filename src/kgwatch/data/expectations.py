@@ -77,13 +77,14 @@ def validate(
 
 def _expectation(rule: Rule) -> Any:
     import great_expectations.expectations as gxe
+    from great_expectations.expectations.metadata_types import FailureSeverity
 
     return gxe.ExpectColumnValuesToBeBetween(
         column=rule.column,
         min_value=rule.least,
         max_value=rule.most,
         description=rule.description,
-        severity="critical" if rule.fatal else "warning",
+        severity=FailureSeverity.CRITICAL if rule.fatal else FailureSeverity.WARNING,
     )
 
 

@@ -8,6 +8,11 @@ from collections.abc import Iterable, Sequence
 from kgwatch.data.dataset import NORMAL
 from kgwatch.errors import KgwatchError
 
+# Spelt so whatever their case in the data, because reports are compared by these names.
+_USUAL_CLASSES = (
+    *("Abuse", "Arrest", "Arson", "Assault", "Burglary", "Explosion", "Fall", "Fighting", "Gun"),
+    *("RoadAccidents", "Robbery", "Shooting", "Shoplifting", "Stealing", "Vandalism"),
+)
 _NORMAL_FOLDERS = re.compile(r"(training|testing|z)?normal(videos(anomaly|event|part\d)?)?")
 
 
@@ -27,11 +32,9 @@ def spell_classes(labels: Iterable[str], missions: Sequence[str] | None) -> dict
     """The classes to keep, by key: Normal, then the missions or else every other label."""
     classes = {label_key(NORMAL): NORMAL}
     if missions is None:
-        # A spelling in mixed case was chosen by somebody; the others may be a tool's doing.
-        for label in sorted(
-            set(labels), key=lambda x: (label_key(x), x.islower() | x.isupper(), x)
-        ):
-            classes.setdefault(label_key(label), label)
+        usual = {label_key(name): name for name in _USUAL_CLASSES}
+        for label in sorted(labels, key=lambda x: (label_key(x), x.islower() or x.isupper(), x)):
+            classes.setdefault(label_key(label), usual.get(label_key(label), label))
         return classes
     for mission in missions:
         if (key := label_key(mission)) in classes:

@@ -12,6 +12,7 @@ COLUMNS = ("path", "label", "split", "group", "site", "start_s", "end_s")
 _NO_TIME = {"", "-", "\u2013", "\u2014", "-1", "na", "n/a", "#n/a", "nan", "none", "null"}
 _CLOCK_TIME = re.compile(r"(?:(\d{1,4}):)?(\d{1,6}):([0-5]\d(?:[.,]\d+)?)")
 _NUMBER = re.compile(r"\+?((?:\d{1,9}(?:[.,]\d*)?|[.,]\d+)(?:e[+-]?\d{1,2})?)\s*s?")
+_GROUPED = re.compile(r"[1-9]\d{0,2}([,.\s'])\d{3}(?:\1\d{3})*(?!\1)[.,]\d+|[1-9]\d{0,2}(\s)\d{3}")
 _MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
 
 
@@ -35,6 +36,8 @@ def read_manifest(manifest: Path, root: Path) -> Listing:
             path = _find(row["path"], finder)
             if not row["label"]:
                 raise ValueError(f"{row['path']} has no label")
+            if not row["label"].replace("\xa0", " ").isprintable():
+                raise ValueError(f"the label {row['label'][:80]!r} has an invisible character")
             if row["split"] and row["split"].casefold() not in SPLIT_NAMES:
                 raise ValueError(f"the split is {row['split']!r}, not train, val or test")
             split = SPLIT_NAMES.get(row["split"].casefold())
@@ -95,6 +98,8 @@ def _seconds(text: str, decimal_mark: str) -> float:
     if (grouped := _MAYBE_THOUSANDS.fullmatch(text)) and grouped[1] != decimal_mark:
         whole, part = text.split(grouped[1])
         raise ValueError(f"the time {text} is ambiguous; write {whole}{part} or {whole}.{part}0")
+    if grouped := _GROUPED.fullmatch(text):
+        text = text.replace(grouped[1] or grouped[2], "")
     if number := _NUMBER.fullmatch(text.casefold()):
         return float(number[1].replace(",", "."))
     raise ValueError(f"{text[:40]!r} is not a time; write seconds (75.5) or minutes (1:15.5)")

@@ -1,4 +1,4 @@
-"""Examples on disk between stages: no pickle, no absolute path, the same bytes for the same data."""
+"""Examples on disk: no pickle, no absolute path, and the same bytes for the same data."""
 
 import json
 from collections.abc import Sequence

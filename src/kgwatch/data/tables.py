@@ -8,7 +8,7 @@ import unicodedata
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-import charset_normalizer
+from bs4.dammit import UnicodeDammit
 
 from kgwatch.errors import KgwatchError
 
@@ -26,12 +26,10 @@ def read_text(path: Path) -> str:
         raise KgwatchError(f"cannot read {path}: {error.strerror}") from None
     if len(content) > MAX_MEGABYTES * 10**6:
         raise KgwatchError(f"{path} is over the limit of {MAX_MEGABYTES} MB")
-    decoded = charset_normalizer.from_bytes(
-        content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10
-    ).best()
-    if decoded is None or "\0" in (text := str(decoded)):
+    text = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
+    if "\0" in text:
         raise KgwatchError(f"{path} is not text that can be read; save it as CSV in UTF-8")
-    text = re.sub(r"\r+\n?|\n", lambda end: "\n" * max(1, end[0].count("\r")), text)
+    text = re.sub(r"\r\n?", "\n", text)
     if text.count("\n") > MAX_LINES:
         raise KgwatchError(f"{path} is over the limit of {MAX_LINES:,} lines")
     return text
@@ -71,7 +69,7 @@ def read_table(
 
 def _rows(path: Path, text: str, separator: str, start: int) -> Iterator[tuple[int, list[str]]]:
     lines = itertools.islice(io.StringIO(text), start, None)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     line = start + 1
     try:
         for row in reader:
@@ -80,4 +78,6 @@ def _rows(path: Path, text: str, separator: str, start: int) -> Iterator[tuple[i
                 yield line, cells
             line = start + reader.line_num + 1
     except csv.Error as error:
-        raise KgwatchError(f"{path} line {line}: {error}; is a quote left open?") from None
+        raise KgwatchError(
+            f"{path} line {line}: a quote is unclosed or misplaced ({error})"
+        ) from None

@@ -22,7 +22,6 @@ _ANNOTATIONS = r"temporal_anomaly_annotation.*\.(txt|csv)"
 _TRAIN_LIST = r"anomaly_train\.txt"
 _TEST_LIST = r"anomaly_test\.txt"
 _FRAME_COUNTS = r"(train|test)_annotation\.txt"
-_CELL = re.compile(r"[^\s,;|\"\ufeff]+")
 
 Row = tuple[str, str, list[str]]
 """Where it stands, the video that it names, and its other cells."""
@@ -36,13 +35,11 @@ def read_ucf_crime(root: Path, files: Sequence[Path]) -> Listing:
     """Lists and videos are joined by file name, wherever under `root` they were unpacked."""
     listing = Listing()
     found = _videos(root, files) or _packed(files, listing)
-    annotated, training, testing = (
-        {_key(row[1]): row for row in _rows(files, pattern, listing)}
-        for pattern in (_ANNOTATIONS, _TRAIN_LIST, _TEST_LIST)
-    )
+    lists = [list(_rows(files, name, listing)) for name in (_ANNOTATIONS, _TRAIN_LIST, _TEST_LIST)]
+    annotated, training, testing = ({_key(row[1]): row for row in rows} for rows in lists)
     if absent := [row[1] for key, row in (training | annotated).items() if key not in found]:
         listing.notes.append(f"{len(absent)} listed videos are not in the folder: {some(absent)}")
-    for origin, written, cells in _rows(files, _ANNOTATIONS, Listing()):
+    for origin, written, cells in lists[0]:
         if _key(written) in found:
             try:
                 listing.entries += _events(origin, *found[_key(written)], cells)
@@ -118,11 +115,17 @@ def _named(files: Sequence[Path], pattern: str) -> list[Path]:
     return [path for path in files if re.fullmatch(pattern, path.name.casefold())]
 
 
+def _cells(line: str) -> list[str]:
+    """A comma separates only if it follows the name, so that 1,200 is not read as two numbers."""
+    separators = r"\s;|," if re.match(r"\s*[^\s,;|]+\s*,", line) else r"\s;|"
+    return re.findall(rf'[^{separators}"\ufeff]+', line)
+
+
 def _rows(files: Sequence[Path], pattern: str, listing: Listing) -> Iterator[Row]:
     """Lines that name a video. Titles and headers do not."""
     for path in _named(files, pattern):
         for number, line in enumerate(read_text(path).split("\n"), 1):
-            written, *cells = _CELL.findall(line) or [""]
+            written, *cells = _cells(line) or [""]
             origin = f"{path.name} line {number}"
             if written.startswith("#"):
                 continue

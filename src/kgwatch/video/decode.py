@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Self
 
 import av
+from av.codec.context import Flags
 
 from kgwatch.errors import KgwatchError
 from kgwatch.video.clock import Clock
@@ -40,7 +41,7 @@ class VideoReader:
         *,
         format: str | None = None,
         options: Mapping[str, str] | None = None,
-        timeout: float | tuple[float, float] | None = None,
+        timeout: float | None = None,
         rate: float | None = None,
     ) -> None:
         self.gaps: list[tuple[float, float]] = []
@@ -48,12 +49,12 @@ class VideoReader:
         self._codec = self._source.stream.codec_context
         self._check_size(self._codec.width, self._codec.height)
         self._codec.thread_count = 1
-        # H.264 marks the frames that it patched up. Other decoders keep quiet unless told to fail.
-        self._codec.options = {} if self._codec.name == "h264" else {"err_detect": "explode"}
+        self._codec.flags |= Flags.output_corrupt  # Marked as such, rather than dropped in silence.
         self._clock = Clock(self._source.period_s, self._source.clock_may_be_reset)
         self._display: Display | None = None
         self._lost_since: float | None = None
         self._lost_frames = 0
+        self._dropped = 0
         self._lost_tail_s = 0.0
         can_skip = self._source.stamps_frames and self._codec.name in ("h264", "hevc")
         self._rate = rate if can_skip else None
@@ -75,26 +76,24 @@ class VideoReader:
         return round(self._clock.end_s + self._lost_tail_s, 6)
 
     def __iter__(self) -> Iterator[Frame]:
-        unread = 0
+        needs_keyframe = False
         for packet in self._source.packets():
-            if packet is not None and unread and not packet.is_keyframe:
-                unread += 1
-            elif (decoded := self._decode(packet)) is None:
-                yield from self._accept(self._drain())
+            if packet is not None and needs_keyframe and not packet.is_keyframe:
+                self._dropped += 1
+                continue
+            decoded = None if packet is None else self._decode(packet)
+            needs_keyframe = decoded is None
+            yield from self._accept(self._drain() if decoded is None else decoded)
+            if needs_keyframe:
                 self._start_gap()
-                unread += 1
-            else:
-                yield from self._accept(decoded)
-                unread = 0
+                self._dropped += packet is not None
         yield from self._accept(self._drain())
         if self._display is None:
             raise KgwatchError(f"{self._source.name} has no frame that can be decoded")
-        self._finish(unread)
+        self._finish()
 
-    def _decode(self, packet: av.Packet | None) -> list[av.VideoFrame] | None:
+    def _decode(self, packet: av.Packet) -> list[av.VideoFrame] | None:
         """The frames that this packet releases, or `None` if it is damaged."""
-        if packet is None or packet.is_corrupt:
-            return None
         self._codec.skip_frame = "NONREF" if self._is_spare(packet) else "DEFAULT"
         try:
             return self._codec.decode(packet)
@@ -138,11 +137,15 @@ class VideoReader:
             if frame.is_corrupt:
                 self._start_gap()
             if frame.is_corrupt or (self._lost_since is not None and not frame.key_frame):
+                self._dropped += 1
                 continue
             if frame.interlaced_frame:
                 self._rate = None  # A packet may be a single field, which would count as a frame.
             length_s = self._source.seconds(frame.duration) if self._source.stamps_frames else None
-            time_s = self._clock.tick(stamp, length_s)
+            time_s = self._clock.tick(
+                stamp, length_s, self._dropped if self._lost_since is not None else 0
+            )
+            self._dropped = 0
             self._end_gap(time_s)
             yield Frame(time_s, frame, self._display_of(frame))
 
@@ -160,15 +163,16 @@ class VideoReader:
     def _end_gap(self, time_s: float) -> None:
         if self._lost_since is None:
             return
-        self.gaps.append((min(self._lost_since, time_s), time_s))
-        self._lost_frames += max(0, round((time_s - self._lost_since) / self._clock.period_s))
+        if (lost := round((time_s - self._lost_since) / self._clock.period_s)) > 0:
+            self.gaps.append((self._lost_since, time_s))
+            self._lost_frames += lost
         self._lost_since = None
         if self._source.live:
             del self.gaps[:-_MAX_LIVE_GAPS]
 
-    def _finish(self, unread: int) -> None:
+    def _finish(self) -> None:
         self._count_skipped(float("inf"))
-        self._lost_tail_s = unread * self._clock.period_s + self._source.missing_tail_s()
+        self._lost_tail_s = self._dropped * self._clock.period_s + self._source.missing_tail_s()
         if self._lost_tail_s:
             self._start_gap()
         self._end_gap(self.duration_s)

@@ -5,15 +5,10 @@ from fractions import Fraction
 
 import av
 import numpy as np
-from av.video.reformatter import (
-    ColorPrimaries,
-    ColorRange,
-    ColorTrc,
-    Interpolation,
-    VideoReformatter,
-)
+from av.video.reformatter import ColorRange, Interpolation, VideoReformatter
 
-_HDR_CURVES = (ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67)
+from kgwatch.video.hdr import HDR_CURVES, to_standard_range
+
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
 
@@ -34,7 +29,6 @@ class Display:
         size = max(1, round(first.width * (pixel_aspect or 1))), first.height
         self.width, self.height = size[::-1] if self._transposed else size
         self._scalers: dict[tuple[int, int, str], VideoReformatter] = {}
-        self._tone_mapper = VideoReformatter()
         self._field_pickers: dict[tuple[str, int, int], av.filter.Graph] = {}
 
     def picture(self, frame: av.VideoFrame, width: int, height: int, grey: bool) -> np.ndarray:
@@ -42,21 +36,24 @@ class Display:
             width, height = height, width
         if frame.interlaced_frame:
             frame = self._top_field(frame)
-        if frame.color_trc in _HDR_CURVES:
-            pixels = self._standard_range(self._scale(frame, width, height, "rgb48le"))
+        if frame.color_trc in HDR_CURVES:
+            pixels = to_standard_range(
+                self._scale(frame, width, height, "rgb48le"), frame.color_trc
+            )
             if grey:
                 pixels = np.rint(pixels @ _LUMA).astype(np.uint8)
         else:
-            pixels = self._scale(frame, width, height, "gray" if grey else "rgb24").to_ndarray()
+            pixels = self._scale(frame, width, height, "gray" if grey else "rgb24")
         if self._transposed:
             pixels = pixels.swapaxes(0, 1)
-        return np.ascontiguousarray(pixels[:: self._steps[0], :: self._steps[1]])
+        # Always a copy: unscaled pixels may be the ones that the decoder still refers to.
+        return pixels[:: self._steps[0], :: self._steps[1]].copy()
 
-    def _scale(self, frame: av.VideoFrame, width: int, height: int, layout: str) -> av.VideoFrame:
+    def _scale(self, frame: av.VideoFrame, width: int, height: int, layout: str) -> np.ndarray:
         key = width, height, layout
         if key not in self._scalers:
             self._scalers[key] = VideoReformatter()
-        return self._scalers[key].reformat(
+        scaled = self._scalers[key].reformat(
             frame,
             width,
             height,
@@ -65,15 +62,7 @@ class Display:
             dst_color_range=ColorRange.JPEG,
             threads=1,
         )
-
-    def _standard_range(self, frame: av.VideoFrame) -> np.ndarray:
-        return self._tone_mapper.reformat(
-            frame,
-            format="rgb24",
-            dst_color_trc=ColorTrc.BT709,
-            dst_color_primaries=ColorPrimaries.BT709,
-            threads=1,
-        ).to_ndarray()
+        return scaled.to_ndarray()
 
     def _top_field(self, frame: av.VideoFrame) -> av.VideoFrame:
         """Half of the lines, all from one moment. The scaler would keep the two fields combed."""

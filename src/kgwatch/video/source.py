@@ -1,8 +1,10 @@
 """Opening a file, a camera or a device, and reading its video packets."""
 
 import re
+import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import cast
 
 import av
 from av.format import Flags
@@ -32,10 +34,12 @@ class Source:
         source: Path | str,
         format: str | None = None,
         options: Mapping[str, str] | None = None,
-        timeout: float | tuple[float, float] | None = None,
+        timeout: float | None = None,
     ) -> None:
         self.live = isinstance(source, str) and bool(format or _URL.match(source))
         self.name = "the stream" if self.live else str(source)
+        self._timeout = timeout
+        self._waiting_since = time.monotonic()
         options = dict(options or {})
         if not self.live:
             source = f"file:{Path(source).absolute()}"
@@ -50,15 +54,11 @@ class Source:
             )
         except (av.FFmpegError, ValueError) as error:
             raise self._failure("open", error) from None
-        streams = [
-            stream
-            for stream in self._container.streams.video
-            if stream.codec_context and not stream.disposition & Disposition.attached_pic
-        ]
-        if not streams:
+        stream = self._container.streams.best("video")
+        if not stream or not stream.codec_context or stream.disposition & Disposition.attached_pic:
             self.close()
             raise KgwatchError(f"{self.name} has no video stream that can be decoded")
-        self.stream = max(streams, key=lambda stream: stream.width * stream.height)
+        self.stream = cast(av.VideoStream, stream)
         self._kind = self._container.format.name.split(",")[0]
         flags = Flags(self._container.format.flags)
         self.clock_may_be_reset = self.live or Flags.ts_discont in flags
@@ -72,7 +72,7 @@ class Source:
     @property
     def period_s(self) -> float:
         """The nominal time between frames."""
-        rates = self.stream.guessed_rate, self.stream.average_rate
+        rates = self.stream.average_rate, self.stream.guessed_rate
         if not self.stamps_frames and self._kind != "avi":
             rates = self.stream.codec_context.framerate, self.stream.average_rate
         return 1 / float(next((rate for rate in rates if rate and rate <= 240), 25))
@@ -88,38 +88,68 @@ class Source:
 
     def packets(self) -> Iterator[av.Packet | None]:
         """The video packets, with `None` wherever the container is known to have lost some."""
-        next_byte = None
-        latest_s = None
-        skipped_bytes = False
+        find_losses = {"matroska": self._matroska_losses, "mpegts": self._transport_losses}
         try:
-            for packet in self._container.demux():
-                if not packet.size:
-                    continue
-                if packet.pts is not None and packet.time_base:
-                    end_s = float((packet.pts + (packet.duration or 0)) * packet.time_base)
-                    self._reached_s = max(self._reached_s, end_s)
-                if self._kind == "matroska" and packet.pos is not None:
-                    # Its demuxer steps over damage in silence: bytes and time both go missing.
-                    if next_byte and packet.pos > next_byte + _MATROSKA_FRAMING_BYTES:
-                        skipped_bytes = packet.stream.type != "audio" or skipped_bytes
-                    next_byte = packet.pos + packet.size
-                if packet.stream_index != self.stream.index:
-                    continue
-                if (stamp := self.seconds(packet.pts)) is not None:
-                    if skipped_bytes and latest_s and stamp - latest_s > 1.5 * self.period_s:
-                        yield None
-                    latest_s, skipped_bytes = max(stamp, latest_s or 0), False
-                yield packet
+            yield from find_losses.get(self._kind, self._flagged_losses)(self._demux())
         except av.FFmpegError as error:
             if self.live or isinstance(error, OSError):
                 raise self._failure("read", error) from None
             yield None
 
+    def _demux(self) -> Iterator[av.Packet]:
+        self._waiting_since = time.monotonic()
+        for packet in self._container.demux():
+            if packet.size:
+                if packet.pts is not None and packet.time_base:
+                    end_s = float((packet.pts + (packet.duration or 0)) * packet.time_base)
+                    self._reached_s = max(self._reached_s, end_s)
+                yield packet
+                self._waiting_since = time.monotonic()
+
+    def _flagged_losses(self, packets: Iterator[av.Packet]) -> Iterator[av.Packet | None]:
+        for packet in packets:
+            if packet.stream_index == self.stream.index:
+                yield None if packet.is_corrupt else packet
+
+    def _transport_losses(self, packets: Iterator[av.Packet]) -> Iterator[av.Packet | None]:
+        """This demuxer flags the last packet but one before a break."""
+        flags = [False, False]
+        for packet in packets:
+            if packet.stream_index == self.stream.index:
+                flags.append(packet.is_corrupt)
+                if flags.pop(0):
+                    yield None
+                yield packet
+
+    def _matroska_losses(self, packets: Iterator[av.Packet]) -> Iterator[av.Packet | None]:
+        """This demuxer steps over damage in silence, but bytes and time both go missing."""
+        next_byte, latest_s, skipped_bytes = None, None, False
+        for packet in packets:
+            if packet.pos is not None:
+                skipped_bytes |= packet.pos > (next_byte or packet.pos) + _MATROSKA_FRAMING_BYTES
+                # Packets laced into one block share its position.
+                next_byte = max(packet.pos, next_byte or 0) + packet.size
+            if packet.stream_index != self.stream.index:
+                continue
+            if (stamp := self.seconds(packet.pts)) is not None:
+                if (
+                    skipped_bytes
+                    and latest_s is not None
+                    and stamp - latest_s > 1.5 * self.period_s
+                ):
+                    yield None
+                latest_s, skipped_bytes = max(stamp, latest_s or 0), False
+            yield packet
+
     def missing_tail_s(self) -> float:
         """How much video the header promises beyond what `packets` gave."""
         if self.live:
             return 0.0
-        if self._kind == "mov" and (size := self._container.size):
+        size = self._container.size
+        if self._kind == "mpegts" and size:
+            # It has no header, but a cut seldom falls between two of its fixed-size units.
+            return self.period_s * all(size % unit for unit in (188, 192, 204))
+        if self._kind == "mov" and size:
             lost = sum(entry.pos + entry.size > size for entry in self.stream.index_entries)
             return lost * self.period_s
         promised_s = 0.0
@@ -131,7 +161,9 @@ class Source:
         return missing_s if missing_s > max(_LAST_PACKET_SLACK_S, 1.5 * self.period_s) else 0.0
 
     def _failure(self, action: str, error: Exception) -> KgwatchError:
-        if isinstance(error, av.ExitError | TimeoutError):
+        # Some protocols report a deadline as bad data.
+        late = self._timeout and time.monotonic() - self._waiting_since >= self._timeout
+        if late or isinstance(error, av.ExitError | TimeoutError):
             return Stalled(f"cannot {action} {self.name}: nothing arrived in time")
         reason = getattr(error, "strerror", None) or "this FFmpeg lacks its format"
         if not self.live and not isinstance(error, OSError):

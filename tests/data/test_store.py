@@ -1,0 +1,43 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from kgwatch.data.dataset import Example, Track, Video
+from kgwatch.data.store import load_examples, save_examples
+from kgwatch.errors import KgwatchError
+
+
+def examples(root):
+    return [
+        Example(
+            Video(f"é/{n}.mp4", root / f"é/{n}.mp4", "Gun", "val", "g", "shop", ((0.5, 1.0),)),
+            Track(np.arange(n) / 2, np.full((n, 4), n, np.float32), 15 * n, n / 2, ((0.1, 0.2),)),
+        )
+        for n in (3, 1)
+    ]
+
+
+def test_examples_come_back_as_they_were(tmp_path):
+    save_examples(tmp_path / "store", examples(tmp_path), {"name": "x"})
+    loaded, space = load_examples(tmp_path / "store", tmp_path)
+    assert space == {"name": "x"}
+    for found, saved in zip(loaded, examples(tmp_path), strict=True):
+        assert found.video == saved.video
+        np.testing.assert_equal(vars(found.track), vars(saved.track))
+
+
+def test_the_bytes_do_not_depend_on_where_the_data_is(tmp_path):
+    for name in "ab":
+        save_examples(tmp_path / name, examples(Path("/footage", name)), {})
+    a, b = ({path.name: path.read_bytes() for path in (tmp_path / n).iterdir()} for n in "ab")
+    assert a == b
+
+
+@pytest.mark.parametrize("name", ["index.json", "times.npy", "features.npy"])
+def test_a_damaged_store_says_what_to_run(tmp_path, name):
+    save_examples(tmp_path / "store", examples(tmp_path), {})
+    path = tmp_path / "store" / name
+    path.write_bytes(path.read_bytes()[:-9])
+    with pytest.raises(KgwatchError, match="kgwatch prepare"):
+        load_examples(tmp_path / "store")

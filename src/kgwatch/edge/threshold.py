@@ -1,0 +1,117 @@
+"""Each camera's alert threshold, from a wanted number of false alerts per hour.
+
+Scores are measured as *surprise*: how far their logit lies into the tail of the bundle's held-out
+normal scores. Each graph has its own scale, so what a camera learned outlasts a change of graph.
+"""
+
+import math
+import sqlite3
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+BLOCK_S = 10.0
+"""Footage is summarised by the highest surprise in each block: one chance of a false alert."""
+_BLOCKS_PER_HOUR = 3600 / BLOCK_S
+MAX_RATE = 60.0
+_KEPT_BLOCKS = round(7 * 24 * _BLOCKS_PER_HOUR)
+_KEPT_ACROSS_GRAPHS = round(_BLOCKS_PER_HOUR)
+_TAIL_SHARE = 0.25
+_LEAST_SPREAD = 0.05
+_TAIL_PEAKS = 10
+_BUNDLE_WEIGHT_HOURS = 0.25
+_EDGE = 1e-7  # float32 scores get no nearer than this to 1
+
+
+def _logit(score: np.ndarray | float) -> np.ndarray:
+    inside = np.clip(np.asarray(score, np.float64), _EDGE, 1 - _EDGE)
+    return np.log(inside / (1 - inside))
+
+
+@dataclass(frozen=True)
+class Scale:
+    """An exponential tail, fitted to the top quarter of a graph's normal scores."""
+
+    start: float
+    spread: float
+
+    @classmethod
+    def fit(cls, normal_scores: np.ndarray) -> Self:
+        logits = _logit(normal_scores)
+        start = float(np.quantile(logits, 1 - _TAIL_SHARE))
+        return cls(start, max(float(logits[logits >= start].mean()) - start, _LEAST_SPREAD))
+
+    def surprise(self, score: float) -> float:
+        return (float(_logit(score)) - self.start) / self.spread
+
+    def score(self, surprise: float) -> float:
+        """The inverse, short of 1 so that every threshold can be reached."""
+        logit = min(self.start + surprise * self.spread, float(_logit(1 - 10 * _EDGE)))
+        return 1 / (1 + math.exp(-logit))
+
+
+@dataclass(frozen=True)
+class Level:
+    surprise: float
+    site_hours: float = 0.0
+    """The camera's own footage that this rests on."""
+    capped: bool = False
+    """Whether the footage asks for more, which only a dismissed event can grant."""
+
+
+def alert_level(rate: float, peaks: Sequence[float] = (), dismissed: Sequence[float] = ()) -> Level:
+    """The surprise that normal footage passes `rate` times an hour.
+
+    `peaks` are the camera's blocks outside confirmed events, and `dismissed` those of them that
+    an operator called false. Unreviewed footage may be full of real events. So it can lift the
+    bundle's level only by its median, which events that come and go do not move.
+    """
+    from_bundle = math.log(_TAIL_SHARE * _BLOCKS_PER_HOUR / rate)
+    if len(peaks) < 2 * _TAIL_PEAKS:
+        return Level(from_bundle)
+    hours = len(peaks) / _BLOCKS_PER_HOUR
+    falling = np.sort(peaks)[::-1]
+    allowed = rate * hours
+    if allowed >= _TAIL_PEAKS:
+        from_site = float(falling[int(allowed)])
+    else:
+        start = float(falling[_TAIL_PEAKS])
+        spread = float(falling[:_TAIL_PEAKS].mean()) - start
+        from_site = start + spread * math.log(_TAIL_PEAKS / allowed)
+    trust = hours / (hours + _BUNDLE_WEIGHT_HOURS)
+    wanted = max(0.0, trust * from_site + (1 - trust) * from_bundle)
+    cap = max([from_bundle + max(0.0, float(np.median(falling))), *(p + 1 for p in dismissed)])
+    return Level(min(wanted, cap), hours, wanted > cap)
+
+
+def stored_level(db: sqlite3.Connection, camera: str, rate: float) -> Level:
+    rows = db.execute(
+        "SELECT surprise, verdict FROM peaks LEFT JOIN events ON events.id = peaks.event "
+        "WHERE camera = ? AND verdict IS NOT 1",
+        (camera,),
+    ).fetchall()
+    return alert_level(rate, [row[0] for row in rows], [row[0] for row in rows if row[1] == 0])
+
+
+def add_peaks(
+    db: sqlite3.Connection, camera: str, peaks: Sequence[tuple[float, str | None]]
+) -> None:
+    """Store blocks' peaks, each with the id of the event that was open then."""
+    db.executemany("INSERT INTO peaks VALUES (?, ?, ?)", [(camera, *peak) for peak in peaks])
+    _keep_latest(db, camera, _KEPT_BLOCKS)
+
+
+def age_peaks(db: sqlite3.Connection) -> None:
+    """After a change of graph, keep one hour, which footage under the new graph soon outweighs."""
+    for (camera,) in db.execute("SELECT DISTINCT camera FROM peaks").fetchall():
+        _keep_latest(db, camera, _KEPT_ACROSS_GRAPHS)
+
+
+def _keep_latest(db: sqlite3.Connection, camera: str, count: int) -> None:
+    db.execute(
+        "DELETE FROM peaks WHERE camera = :camera AND rowid <= (SELECT rowid FROM peaks "
+        "WHERE camera = :camera ORDER BY rowid DESC LIMIT 1 OFFSET :count)",
+        {"camera": camera, "count": count},
+    )

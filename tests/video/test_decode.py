@@ -39,7 +39,9 @@ def write(path, frames, codec="libx264", times=None, prepare=None, muxer=None, *
     with av.open(f"file:{path}", "w", container_options=muxer or {}) as container:
         finish = prepare(container) if prepare else None
         rate = settings.pop("rate", 10)
-        stream = container.add_stream(codec, rate, dict(OPTIONS.get(codec, {})))
+        stream = container.add_stream(
+            codec, rate, dict(settings.pop("options", OPTIONS.get(codec, {})))
+        )
         stream.width, stream.height = frames[0].width, frames[0].height
         stream.gop_size, stream.thread_count = 10, 1
         if codec not in OPTIONS:
@@ -321,9 +323,33 @@ def test_a_damaged_jpeg_costs_one_frame(tmp_path):
     assert read(path)[0].gaps == [(0.4, 0.5)]
 
 
-def test_a_block_that_matroska_steps_over_is_a_gap(tmp_path):
-    path = write(tmp_path / "a.mkv", 40, muxer={"cluster_time_limit": "950"})
-    overwrite(path, packets(path)[12][0] - 8, 40)
+@pytest.mark.parametrize(
+    "encoding", ["", ":open-gop=1", ":intra-refresh=1:bframes=0", ":intra-refresh=1"]
+)
+def test_a_recording_that_starts_between_keyframes_keeps_its_timeline(tmp_path, encoding):
+    path = write(tmp_path / "a.ts", 40, options=X264 | {"x264-params": "scenecut=0" + encoding})
+    assert read(path)[0].gaps == []
+    path.write_bytes(path.read_bytes()[packets(path)[5][0] :])
+    reader, frames = read(path)
+    assert len(frames) >= 10
+    assert [start for start, _ in reader.gaps] in ([], [0])
+    assert_true_to_time({t + 4 - reader.duration_s: pixels for t, pixels in frames.items()})
+
+
+@pytest.mark.parametrize("rate", [None, 2])
+def test_frames_that_a_phones_trim_hides_are_not_shown(tmp_path, rate):
+    path = write(tmp_path / "a.mp4", 30, times=[(i - 5) / 10 for i in range(30)])
+    reader, frames = read(path, rate=rate)
+    assert (reader.frames, reader.gaps) == (25, [])
+    assert_true_to_time({time_s + 0.5: pixels for time_s, pixels in frames.items()})
+
+
+@pytest.mark.parametrize(
+    ("name", "muxer"), [("a.mkv", {"cluster_time_limit": "950"}), ("a.flv", {})]
+)
+def test_a_block_that_the_demuxer_steps_over_is_a_gap(tmp_path, name, muxer):
+    path = write(tmp_path / name, 40, muxer=muxer)
+    overwrite(path, packets(path)[12][0] - 8, 120)
     reader, _ = read(path)
     [(lost_from, lost_to)] = reader.gaps
     assert 1 < lost_from < 1.6 < lost_to <= 3

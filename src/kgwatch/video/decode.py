@@ -49,12 +49,15 @@ class VideoReader:
         self._codec = self._source.stream.codec_context
         self._check_size(self._codec.width, self._codec.height)
         self._codec.thread_count = 1
-        self._codec.flags |= Flags.output_corrupt  # Marked as such, rather than dropped in silence.
+        # Damaged frames come out marked. Failing on every error instead would also refuse the
+        # malformed private data that some cameras put in each frame.
+        self._codec.flags |= Flags.output_corrupt
         self._clock = Clock(self._source.period_s, self._source.clock_may_be_reset)
         self._display: Display | None = None
         self._lost_since: float | None = None
         self._lost_frames = 0
         self._dropped = 0
+        self._keyframe_pts: int | None = None
         self._lost_tail_s = 0.0
         can_skip = self._source.stamps_frames and self._codec.name in ("h264", "hevc")
         self._rate = rate if can_skip else None
@@ -95,10 +98,20 @@ class VideoReader:
     def _decode(self, packet: av.Packet) -> list[av.VideoFrame] | None:
         """The frames that this packet releases, or `None` if it is damaged."""
         self._codec.skip_frame = "NONREF" if self._is_spare(packet) else "DEFAULT"
+        if packet.is_keyframe:
+            self._keyframe_pts = packet.pts
         try:
-            return self._codec.decode(packet)
+            decoded = self._codec.decode(packet)
         except av.FFmpegError:
             return None
+        for frame in decoded:
+            # Cameras that refresh the picture strip by strip mark only the packet as a keyframe.
+            if self._codec.has_b_frames:
+                is_key = self._source.stamps_frames and frame.pts == self._keyframe_pts
+            else:
+                is_key = packet.is_keyframe
+            frame.key_frame |= is_key  # type: ignore[misc]  # PyAV's stub lacks the setter.
+        return decoded
 
     def _drain(self) -> list[av.VideoFrame]:
         try:

@@ -19,7 +19,7 @@ _FILE_FORMATS = (
 )
 _URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://")
 _LAST_PACKET_SLACK_S = 0.25
-_MATROSKA_FRAMING_BYTES = 64
+_FRAMING_BYTES = 64
 
 
 class Stalled(KgwatchError):
@@ -88,9 +88,9 @@ class Source:
 
     def packets(self) -> Iterator[av.Packet | None]:
         """The video packets, with `None` wherever the container is known to have lost some."""
-        find_losses = {"matroska": self._matroska_losses, "mpegts": self._transport_losses}
+        find_losses = self._transport_losses if self._kind == "mpegts" else self._losses
         try:
-            yield from find_losses.get(self._kind, self._flagged_losses)(self._demux())
+            yield from find_losses(self._demux())
         except av.FFmpegError as error:
             if self.live or isinstance(error, OSError):
                 raise self._failure("read", error) from None
@@ -106,11 +106,6 @@ class Source:
                 yield packet
                 self._waiting_since = time.monotonic()
 
-    def _flagged_losses(self, packets: Iterator[av.Packet]) -> Iterator[av.Packet | None]:
-        for packet in packets:
-            if packet.stream_index == self.stream.index:
-                yield None if packet.is_corrupt else packet
-
     def _transport_losses(self, packets: Iterator[av.Packet]) -> Iterator[av.Packet | None]:
         """This demuxer flags the last packet but one before a break."""
         flags = [False, False]
@@ -121,25 +116,22 @@ class Source:
                     yield None
                 yield packet
 
-    def _matroska_losses(self, packets: Iterator[av.Packet]) -> Iterator[av.Packet | None]:
-        """This demuxer steps over damage in silence, but bytes and time both go missing."""
+    def _losses(self, packets: Iterator[av.Packet]) -> Iterator[av.Packet | None]:
+        """Matroska and FLV step over damage in silence, but bytes and time both go missing."""
         next_byte, latest_s, skipped_bytes = None, None, False
         for packet in packets:
-            if packet.pos is not None:
-                skipped_bytes |= packet.pos > (next_byte or packet.pos) + _MATROSKA_FRAMING_BYTES
+            if packet.pos is not None and self._kind in ("matroska", "flv"):
+                skipped_bytes |= packet.pos > (next_byte or packet.pos) + _FRAMING_BYTES
                 # Packets laced into one block share its position.
                 next_byte = max(packet.pos, next_byte or 0) + packet.size
             if packet.stream_index != self.stream.index:
                 continue
             if (stamp := self.seconds(packet.pts)) is not None:
-                if (
-                    skipped_bytes
-                    and latest_s is not None
-                    and stamp - latest_s > 1.5 * self.period_s
-                ):
+                jumped = latest_s is not None and stamp - latest_s > 1.5 * self.period_s
+                if skipped_bytes and jumped:
                     yield None
                 latest_s, skipped_bytes = max(stamp, latest_s or 0), False
-            yield packet
+            yield None if packet.is_corrupt else packet
 
     def missing_tail_s(self) -> float:
         """How much video the header promises beyond what `packets` gave."""

@@ -1,5 +1,6 @@
 """The levelled concept graph of one mission, and the rules that it keeps."""
 
+import re
 import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -20,7 +21,13 @@ def concept_key(name: str) -> str:
 
 def mission_key(mission: str) -> str:
     """What `RoadAccidents`, `road accidents` and `road_accidents` share."""
-    return concept_key(mission).translate(str.maketrans("", "", " _-"))
+    return re.sub(r"[ _.-]", "", concept_key(mission))
+
+
+def mission_words(mission: str) -> str:
+    """`RoadAccidents` or `road_accidents` as a reader would say it: `road accidents`."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|_", " ", mission)
+    return " ".join(spaced.lower().split())[:MAX_NAME_LENGTH].strip() or mission
 
 
 def name_fault(name: str) -> str | None:
@@ -37,6 +44,11 @@ def name_fault(name: str) -> str | None:
 def quoted(name: str) -> str:
     """A name as a message shows it: on one line, and of bounded length."""
     return repr(name if len(name) <= MAX_NAME_LENGTH else name[:MAX_NAME_LENGTH] + "...")
+
+
+def check_mission(mission: str) -> None:
+    if fault := name_fault(mission):
+        raise KgwatchError(f"the mission's name {quoted(mission)} {fault}")
 
 
 @dataclass(frozen=True)
@@ -113,8 +125,7 @@ class ConceptGraph:
         return cls(content["mission"], content["levels"], content["edges"])
 
     def _check_levels(self) -> None:
-        if fault := name_fault(self.mission):
-            raise KgwatchError(f"the mission's name {quoted(self.mission)} {fault}")
+        check_mission(self.mission)
         if not 1 <= len(self.levels) <= MAX_DEPTH:
             raise KgwatchError(f"a graph has 1 to {MAX_DEPTH} levels, not {len(self.levels)}")
         seen: dict[str, int] = {}

@@ -2,9 +2,16 @@
 
 from pathlib import Path
 from typing import Self
-from urllib.parse import urlsplit
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    HttpUrl,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from kgwatch.graph.concepts import MAX_DEPTH, MAX_WIDTH
 
@@ -33,12 +40,12 @@ class GraphSettings(BaseModel):
     def _plain_url(cls, endpoint: str | None) -> str | None:
         if not endpoint:
             return None
-        url = urlsplit(endpoint)
-        if url.scheme not in ("http", "https") or not url.hostname or url.port == 0:
-            raise ValueError("must be a URL such as http://localhost:8080/v1")
-        if url.username or url.password or url.query:
+        if "@" in endpoint or "?" in endpoint:
             raise ValueError(f"must hold no credentials and no query; put a key in {KEY_VARIABLE}")
-        return endpoint.rstrip("/")
+        try:
+            return str(HttpUrl(endpoint)).rstrip("/")
+        except ValidationError:
+            raise ValueError("must be a URL such as http://localhost:8080/v1") from None
 
     @model_validator(mode="after")
     def _complete(self) -> Self:

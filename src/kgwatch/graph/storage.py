@@ -9,6 +9,7 @@ import re
 from pathlib import Path
 
 import yaml
+from yaml.reader import Reader
 
 from kgwatch.errors import KgwatchError
 from kgwatch.files import whole_file
@@ -44,7 +45,7 @@ def load_graph(path: Path) -> ConceptGraph:
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise KgwatchError(f"{path}: line {line} is not valid YAML: {error.problem}") from error
-    except yaml.YAMLError as error:
+    except (yaml.YAMLError, ValueError, OverflowError) as error:  # The last two: bad escapes.
         raise KgwatchError(f"{path}: not text that YAML allows; save it as UTF-8") from error
     except KgwatchError as error:
         raise KgwatchError(f"{path}: {error}") from error
@@ -53,8 +54,10 @@ def load_graph(path: Path) -> ConceptGraph:
 def _tree(content: bytes) -> yaml.Node | None:
     if len(content) > MAX_FILE_BYTES:
         raise KgwatchError(f"a graph file has at most {MAX_FILE_BYTES:,} bytes")
+    text = Reader(content).prefix(len(content)).removesuffix("\0")
+    text = text.replace("\N{NO-BREAK SPACE}", " ")  # Pasted from a page, it looks like a space.
     nesting = 0
-    for event in yaml.parse(content, yaml.BaseLoader):
+    for event in yaml.parse(text, yaml.BaseLoader):
         nesting += isinstance(event, yaml.CollectionStartEvent)
         nesting -= isinstance(event, yaml.CollectionEndEvent)
         if nesting > _MAX_NESTING:
@@ -63,7 +66,7 @@ def _tree(content: bytes) -> yaml.Node | None:
             raise _fault(event, f"aliases are not allowed; write out *{event.anchor}")
         if isinstance(event, yaml.ScalarEvent) and (event.anchor or event.tag):
             raise _fault(event, "put a name that starts with & or ! in quotes")
-    return yaml.compose(content, yaml.BaseLoader)
+    return yaml.compose(text, yaml.BaseLoader)
 
 
 def _graph(root: yaml.Node | None) -> ConceptGraph:

@@ -1,0 +1,125 @@
+"""What a still frame cannot show: statistics of how things moved in the last second."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from kgwatch.video.flow import cell_means, optical_flow
+
+STATISTICS = (
+    "moving area",
+    "overall change",
+    "strongest change",
+    "speed",
+    "top speed",
+    "speed for its size",
+    "vertical speed",
+    "horizontal speed",
+    "downward movement",
+    "acceleration",
+    "top acceleration",
+    "jerky movement",
+    "twisting movement",
+    "opposing movement",
+    "back-and-forth movement",
+    "movement on the spot",
+    "flicker",
+    "burst of movement",
+    "slowing down",
+    "flash",
+    "camera shake",
+)
+"""The order of `describe_motion`'s values. Each is zero for a still picture."""
+
+_NOISE = 2.0  # grey levels by which a still cell changes between frames
+_SURELY_MOVING = 8.0  # grey levels above the noise
+
+
+@dataclass(frozen=True)
+class Step:
+    """The movement between two frames, on the grid of cells."""
+
+    change: np.ndarray
+    """Grey levels above the picture's median change."""
+    moving: np.ndarray
+    """From 0 for a still cell to 1."""
+    velocity: np.ndarray
+    """(2, rows, columns) pixels a second, down and right, without the camera's own movement."""
+    unexplained: np.ndarray
+    shake: float
+    flash: float
+
+
+def measure_step(before: np.ndarray, after: np.ndarray, seconds: float) -> Step:
+    difference = after - before
+    change = cell_means(np.abs(difference))
+    change = np.maximum(change - np.median(change), 0)
+    moving = ((change - _NOISE) / _SURELY_MOVING).clip(0, 1)
+    flash = abs(float(difference.mean()))
+    if not moving.any():
+        return Step(change, moving, np.zeros((2, *change.shape), np.float32), moving, 0.0, flash)
+    flow, unexplained = optical_flow(before, after)
+    velocity = flow / np.float32(seconds)
+    shake = np.median(velocity, axis=(1, 2), keepdims=True)
+    return Step(change, moving, velocity - shake, unexplained, float(np.linalg.norm(shake)), flash)
+
+
+def describe_motion(steps: Sequence[Step]) -> np.ndarray:
+    """One float32 value for each of `STATISTICS`, over consecutive steps."""
+    if not any(step.moving.any() for step in steps):
+        return np.zeros(len(STATISTICS), np.float32)
+    change = np.stack([step.change for step in steps])
+    moving = np.stack([step.moving for step in steps])
+    velocity = np.stack([step.velocity for step in steps], axis=1)
+    speed = _length(velocity)
+
+    def where_moving(values: np.ndarray) -> float:
+        return (values * moving).sum() / (moving.sum() + 1)
+
+    mean_speed = where_moving(speed)
+    in_speeds = mean_speed + 2
+    cells = moving.sum() / len(steps)
+    energy = (speed * moving).sum(axis=(1, 2))
+    momentum = velocity * moving
+    # The first step has no predecessor, and counts as steady.
+    acceleration = _length(np.diff(velocity, axis=1, prepend=velocity[:, :1])) * moving
+    mean_acceleration = acceleration.sum() / (moving[1:].sum() + 1)
+    twist = where_moving(_length(np.concatenate(np.gradient(velocity, axis=(2, 3)))))
+    early, late = energy[: (len(steps) + 1) // 2].mean(), energy[len(steps) // 2 :].mean()
+
+    def cancelled_out(net: np.ndarray) -> float:
+        return (energy.sum() - _length(net).sum()) / (energy.sum() + 10)
+
+    values = {
+        "moving area": np.log1p(cells),
+        "overall change": np.log1p(change.mean()),
+        "strongest change": np.log1p(_mean_of_top(change, 12)),
+        "speed": np.log1p(mean_speed),
+        "top speed": np.log1p(_mean_of_top(speed * moving, 6)),
+        "speed for its size": np.log1p(mean_speed / np.sqrt(cells + 1)),
+        "vertical speed": np.log1p(where_moving(np.abs(velocity[0]))),
+        "horizontal speed": np.log1p(where_moving(np.abs(velocity[1]))),
+        "downward movement": where_moving(velocity[0]) / in_speeds,
+        "acceleration": np.log1p(mean_acceleration),
+        "top acceleration": np.log1p(_mean_of_top(acceleration, 6)),
+        "jerky movement": mean_acceleration / in_speeds,
+        "twisting movement": twist / in_speeds,
+        "opposing movement": cancelled_out(momentum.sum(axis=(2, 3))),
+        "back-and-forth movement": cancelled_out(momentum.sum(axis=1)),
+        "movement on the spot": cells / (moving.max(axis=0).sum() + 1),
+        "flicker": np.log1p(where_moving(np.stack([step.unexplained for step in steps]))),
+        "burst of movement": energy.std() / (energy.mean() + 10),
+        "slowing down": np.log1p(early / 10) - np.log1p(late / 10),
+        "flash": np.log1p(max(step.flash for step in steps)),
+        "camera shake": np.log1p(np.mean([step.shake for step in steps])),
+    }
+    return np.array([values[name] for name in STATISTICS], np.float32)
+
+
+def _length(vectors: np.ndarray) -> np.ndarray:
+    return np.sqrt((vectors * vectors).sum(axis=0))
+
+
+def _mean_of_top(grids: np.ndarray, count: int) -> float:
+    return np.partition(grids.reshape(len(grids), -1), -count)[:, -count:].mean()

@@ -1,0 +1,150 @@
+"""Turning one camera's frames into model input, for training and on the edge alike.
+
+Twice a second the sampler gives a glimpse: statistics of recent motion, a crop round the activity
+and the whole scene. The encoder is nearly all of the cost, so a view is taken afresh only when it
+is old enough and the picture has changed since; otherwise glimpses share it, and its embedding.
+"""
+
+import math
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image
+from pydantic import BaseModel, ConfigDict
+
+from kgwatch.video.crop import Box, busiest_square
+from kgwatch.video.flow import cell_means
+from kgwatch.video.frame import Frame
+from kgwatch.video.motion import Step, describe_motion, measure_step
+
+_GREY_WIDTH, _GREY_HEIGHT = 160, 128
+_PICTURE_SHORTER_SIDE, _PICTURE_LONGER_SIDE = 360, 1280
+
+
+class Sampling(BaseModel):
+    """Everything that decides what the encoder is shown. It is part of the encoder's identity."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    revision: int = 1
+    """Raised with any change to the code in this package that alters its output."""
+    side: int = 160
+    """Pixels along each side of a view."""
+    rate: int = 8
+    """Ticks a second. Motion is measured on the first frame of each tick."""
+    ticks_per_glimpse: int = 4
+    motion_ticks: int = 8
+    crop_ticks: int = 8
+    """The least age at which the crop is taken again."""
+    scene_ticks: int = 24
+    longest_ticks: int = 240
+    """The age at which a view is taken again even though nothing seems to have changed."""
+    changed_cells: int = 4
+    changed_levels: float = 8.0
+    """A picture has changed when this many cells differ by this many grey levels."""
+
+
+@dataclass(eq=False)
+class View:
+    pixels: np.ndarray
+    """(side, side, 3) uint8 RGB."""
+    tick: int
+    cells: np.ndarray
+    """The grey levels of the whole picture when the view was taken."""
+    embedding: np.ndarray | None = None
+    """Filled in by the encoder, once."""
+
+
+@dataclass(frozen=True)
+class Glimpse:
+    time_s: float
+    picture: np.ndarray
+    """uint8 RGB without the mask, for snapshots and clips."""
+    crop: View
+    scene: View
+    motion: np.ndarray
+
+
+class Sampler:
+    """Push one camera's frames in order. `mask` lists boxes to ignore, in fractions of a frame."""
+
+    def __init__(self, settings: Sampling, mask: Sequence[Box] = ()) -> None:
+        self._settings = settings
+        self._mask = mask
+        self._steps: deque[Step] = deque(maxlen=settings.motion_ticks)
+        self._latest: tuple[Frame, np.ndarray] | None = None
+        self._due = settings.ticks_per_glimpse // 2
+        self._crop: View | None = None
+        self._scene: View | None = None
+
+    def push(self, frame: Frame) -> Glimpse | None:
+        tick = self._tick_of(frame)
+        if self._latest and tick <= self._tick_of(self._latest[0]):
+            return None
+        grey = self._masked(frame.grey(_GREY_WIDTH, _GREY_HEIGHT)).astype(np.float32)
+        if self._latest:
+            before, grey_before = self._latest
+            self._steps.append(measure_step(grey_before, grey, frame.time_s - before.time_s))
+        self._latest = frame, grey
+        if tick < self._due:
+            return None
+        period = self._settings.ticks_per_glimpse
+        self._due += ((tick - self._due) // period + 1) * period
+        return self._glimpse(frame, grey)
+
+    def finish(self) -> Glimpse | None:
+        """The only glimpse of a video that ended before its first was due."""
+        return self._glimpse(*self._latest) if self._latest and self._crop is None else None
+
+    def glimpses(self, frames: Iterable[Frame]) -> Iterator[Glimpse]:
+        yield from filter(None, map(self.push, frames))
+        if last := self.finish():
+            yield last
+
+    def _tick_of(self, frame: Frame) -> int:
+        return int(frame.time_s * self._settings.rate)
+
+    def _glimpse(self, frame: Frame, grey: np.ndarray) -> Glimpse:
+        settings, tick, cells = self._settings, self._tick_of(frame), cell_means(grey)
+        shorter, longer = sorted((frame.width, frame.height))
+        scale = min(1.0, _PICTURE_SHORTER_SIDE / shorter, _PICTURE_LONGER_SIDE / longer)
+        width, height = max(1, round(frame.width * scale)), max(1, round(frame.height * scale))
+        picture = frame.rgb(width, height)
+
+        def is_stale(view: View, least_ticks: int) -> bool:
+            age = tick - view.tick
+            changed = np.count_nonzero(np.abs(cells - view.cells) > settings.changed_levels)
+            return age >= settings.longest_ticks or (
+                age >= least_ticks and changed >= settings.changed_cells
+            )
+
+        def take(box: Box | None) -> View:
+            image = Image.fromarray(self._masked(picture))
+            resized = image.resize((settings.side, settings.side), Image.Resampling.BICUBIC, box)
+            return View(np.asarray(resized), tick, cells)
+
+        if self._crop is None or is_stale(self._crop, settings.crop_ticks):
+            self._crop = take(busiest_square(self._activity(cells), width, height))
+        if self._scene is None or is_stale(self._scene, settings.scene_ticks):
+            self._scene = take(None)
+        return Glimpse(frame.time_s, picture, self._crop, self._scene, describe_motion(self._steps))
+
+    def _activity(self, cells: np.ndarray) -> np.ndarray:
+        """Where things move or, failing that, where the picture has slowly become different."""
+        steps = list(self._steps)[-self._settings.ticks_per_glimpse :]
+        if any(step.moving.any() for step in steps):
+            return np.maximum(np.mean([step.change for step in steps], axis=0) - 1, 0)
+        drift = np.abs(cells - self._crop.cells) if self._crop else np.zeros_like(cells)
+        return np.maximum(drift - self._settings.changed_levels / 2, 0)
+
+    def _masked(self, pixels: np.ndarray) -> np.ndarray:
+        if not self._mask:
+            return pixels
+        pixels = pixels.copy()
+        height, width = pixels.shape[:2]
+        for left, top, right, bottom in self._mask:
+            rows = slice(int(top * height), math.ceil(bottom * height))
+            pixels[rows, int(left * width) : math.ceil(right * width)] = 128
+        return pixels

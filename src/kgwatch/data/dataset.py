@@ -42,3 +42,11 @@ class Track:
 class Example:
     video: Video
     track: Track
+
+    def labelled_samples(self) -> np.ndarray:
+        """Which samples carry the video's label: those in its events, if it says when they are."""
+        times = self.track.times
+        during = np.zeros(len(times), bool)
+        for start, end in self.video.intervals:
+            during |= (start <= times) & (times < end)
+        return during if during.any() else ~during

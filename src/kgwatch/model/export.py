@@ -1,0 +1,61 @@
+"""The network and its gradient as OpenVINO models, so that the edge needs no torch."""
+
+import warnings
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch._decomp import get_decompositions
+from torch.fx.experimental.proxy_tensor import make_fx
+
+from kgwatch.model.layout import Layout, causal_windows
+from kgwatch.model.trained import Trained
+from kgwatch.telemetry import switch_off_telemetry
+
+
+def export_forward(trained: Trained, path: Path) -> None:
+    """For any number of samples and decisions."""
+    inputs = _example_inputs(trained, samples=5)
+    shapes = [[-1, inputs[0].shape[1]], [-1, inputs[1].shape[1]], *(x.shape for x in inputs[2:])]
+    _save(trained.network, inputs, shapes, path)
+
+
+def export_gradient(trained: Trained, samples: int, path: Path) -> None:
+    """From the network's inputs and the slope of a loss in each logit, to its slope in each concept.
+
+    Tracing through autograd fixes the shapes: `samples` samples, and as many decisions.
+    """
+
+    def gradient(
+        sights: Tensor, windows: Tensor, concepts: Tensor, wiring: Tensor, slopes: Tensor
+    ) -> Tensor:
+        concepts = concepts.detach().requires_grad_()
+        logits = trained.network(sights, windows, concepts, wiring)
+        return torch.autograd.grad(logits, concepts, slopes)[0]
+
+    inputs = (*_example_inputs(trained, samples), torch.zeros(samples, 1 + len(trained.graphs)))
+    aten = torch.ops.aten
+    unknown_to_openvino = [aten._softmax, aten._softmax_backward_data, aten.tanh_backward]
+    traced = make_fx(gradient, get_decompositions(unknown_to_openvino))(*inputs)
+    _save(traced, inputs, [x.shape for x in inputs], path)
+
+
+def _example_inputs(trained: Trained, samples: int) -> tuple[Tensor, ...]:
+    arrays = (
+        np.zeros((samples, len(trained.optics.centre)), np.float32),
+        causal_windows([samples], trained.network.window),
+        trained.concepts,
+        Layout(trained.graphs).wiring(trained.graphs),
+    )
+    return tuple(map(torch.tensor, arrays))
+
+
+def _save(module: torch.nn.Module, inputs: tuple[Tensor, ...], shapes: list, path: Path) -> None:
+    switch_off_telemetry()
+    import openvino
+
+    with warnings.catch_warnings(), torch.no_grad():
+        warnings.simplefilter("ignore")
+        model = openvino.convert_model(module, example_input=inputs, input=list(map(list, shapes)))
+    openvino.save_model(model, path, compress_to_fp16=False)

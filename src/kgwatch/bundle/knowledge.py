@@ -1,0 +1,55 @@
+"""What adaptation may change: the graphs and their concepts' vectors."""
+
+import io
+import json
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from kgwatch.graph.concepts import ConceptGraph
+from kgwatch.model.layout import Layout
+
+
+@dataclass(frozen=True, eq=False)
+class Knowledge:
+    graphs: tuple[ConceptGraph, ...]
+    concepts: np.ndarray
+    """float32, a row for each concept of each graph in turn."""
+    learned: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """By mission, the path of concepts that was created after training, first level first."""
+
+    @cached_property
+    def layout(self) -> Layout:
+        return Layout(self.graphs)
+
+    @cached_property
+    def wiring(self) -> np.ndarray:
+        return self.layout.wiring(self.graphs)
+
+    @cached_property
+    def titles(self) -> tuple[str, ...]:
+        """What an alert calls each mission: with the words of its learned path, if it has one."""
+        missions = [graph.mission for graph in self.graphs]
+        words = [", ".join(self.learned.get(mission, ())) for mission in missions]
+        return tuple(f"{m} (or now: {w})" if w else m for m, w in zip(missions, words, strict=True))
+
+    def row_of(self, mission: int, concept: str) -> int:
+        return self.layout.rows[mission].start + self.graphs[mission].concepts.index(concept)
+
+    def to_bytes(self) -> bytes:
+        """A line of JSON, then the vectors in NumPy's format."""
+        graphs = [graph.to_dict() for graph in self.graphs]
+        header = {"graphs": graphs, "learned": self.learned}
+        content = io.BytesIO()
+        content.write(json.dumps(header).encode() + b"\n")
+        np.save(content, self.concepts)
+        return content.getvalue()
+
+    @classmethod
+    def from_bytes(cls, body: bytes) -> "Knowledge":
+        content = io.BytesIO(body)
+        header = json.loads(content.readline())
+        learned = {mission: tuple(path) for mission, path in header["learned"].items()}
+        graphs = tuple(map(ConceptGraph.from_dict, header["graphs"]))
+        return cls(graphs, np.load(content), learned)

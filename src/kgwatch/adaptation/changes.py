@@ -1,0 +1,46 @@
+"""What an update did."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from kgwatch.bundle.knowledge import Knowledge
+
+
+@dataclass(frozen=True)
+class Change:
+    mission: str
+    kind: Literal["altered", "pruned", "created"]
+    concept: str
+    level: int
+
+
+@dataclass(frozen=True)
+class Update:
+    accepted: bool
+    reason: str
+    knowledge: Knowledge
+    """In force afterwards: the same object as before, unless the update was accepted."""
+    flops: int
+    changes: list[Change] = field(default_factory=list)
+    gained_words: tuple[str, ...] = ()
+    normal_scores: np.ndarray = field(default_factory=lambda: np.zeros(0))
+    """The normal reference samples under an accepted graph, to recalibrate thresholds with."""
+
+
+def changes_between(before: Knowledge, after: Knowledge) -> list[Change]:
+    changes = []
+    for mission, (old, new) in enumerate(zip(before.graphs, after.graphs, strict=True)):
+        for name in old.concepts:
+            if name not in new.concepts:
+                changes.append(Change(old.mission, "pruned", name, old.level_of(name)))
+        for name in new.concepts:
+            if name not in old.concepts:
+                changes.append(Change(new.mission, "created", name, new.level_of(name)))
+            elif not np.array_equal(
+                before.concepts[before.row_of(mission, name)],
+                after.concepts[after.row_of(mission, name)],
+            ):
+                changes.append(Change(new.mission, "altered", name, new.level_of(name)))
+    return changes

@@ -1,0 +1,91 @@
+"""Giving a trend a path of its own: one concept a level is pruned, and one created in its place."""
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from kgwatch.bundle.knowledge import Knowledge
+from kgwatch.graph.concepts import ConceptGraph, concept_key
+from kgwatch.model.vocabulary import Vocabulary
+
+_LINK_SHARE = 0.8
+
+
+def name_path(
+    knowledge: Knowledge, mission: int, vocabulary: Vocabulary, rise: np.ndarray
+) -> tuple[str, ...]:
+    """The harmful phrases whose similarity rose most, where `rise` is the change in looks.
+
+    A learned concept that is still among them keeps its level.
+    """
+    graph = knowledge.graphs[mission]
+    current = knowledge.learned.get(graph.mission, ())
+    taken = {concept_key(name) for name in graph.concepts if name not in current}
+    harmful = np.flatnonzero(vocabulary.harmful)
+    ranked = harmful[np.argsort(-vocabulary.vectors[harmful] @ rise, kind="stable")]
+    phrases = itertools.chain(
+        (vocabulary.phrases[row] for row in ranked),
+        (f"learned pattern {number}" for number in itertools.count(1)),
+    )
+    free = (phrase for phrase in phrases if concept_key(phrase) not in taken)
+    best = list(itertools.islice(free, len(graph.levels)))
+    newcomers = (name for name in best if name not in current)
+    return tuple(name if name in best else next(newcomers) for name in current) or tuple(best)
+
+
+def least_needed(graph: ConceptGraph, usage: np.ndarray) -> tuple[str, ...]:
+    """In each level, the concept that carries least, counting those that depend on it alone."""
+    carried = dict(zip(graph.concepts, usage.tolist(), strict=True))
+
+    def cost(name: str) -> float:
+        below = [child for child in graph.children_of(name) if len(graph.parents_of(child)) == 1]
+        above = [parent for parent in graph.parents_of(name) if len(graph.children_of(parent)) == 1]
+        return sum(carried[other] for other in (name, *below, *above))
+
+    return tuple(min(level, key=cost) for level in graph.levels)
+
+
+def grow_path(
+    knowledge: Knowledge,
+    mission: int,
+    pruned: Sequence[str],
+    path: Sequence[str],
+    agreement: np.ndarray,
+) -> Knowledge:
+    """Rewire one graph. The new concepts take over the pruned ones' rows, for `aim_path` to set.
+
+    `agreement` says how well each concept's own evidence marks the trend, where the new path has
+    1. Those that come near to that are wired to the path's concept in the next level.
+    """
+    graph = knowledge.graphs[mission]
+    agreeing = {name for name, a in zip(graph.concepts, agreement, strict=True) if a > _LINK_SHARE}
+    renamed = dict(zip(pruned, path, strict=True))
+    levels = tuple(tuple(renamed.get(name, name) for name in level) for level in graph.levels)
+    edges = [edge for edge in graph.edges if not renamed.keys() & edge]
+    for depth, (upper, lower) in enumerate(itertools.pairwise(levels)):
+        parents, children = {edge[0] for edge in edges}, {edge[1] for edge in edges}
+        kept_above = [name for name in upper if name != path[depth]] or [path[depth]]
+        kept_below = [name for name in lower if name != path[depth + 1]] or [path[depth + 1]]
+        # A neighbour that lost its only link joins the trained concepts, not the new path.
+        edges += [(name, kept_below[0]) for name in kept_above if name not in parents]
+        edges += [(kept_above[0], name) for name in kept_below if name not in children]
+        edges += [(name, path[depth + 1]) for name in upper if name in agreeing - renamed.keys()]
+        edges.append((path[depth], path[depth + 1]))
+    graphs = list(knowledge.graphs)
+    graphs[mission] = ConceptGraph(graph.mission, levels, tuple(edges))
+    learned = knowledge.learned | {graph.mission: tuple(path)}
+    return Knowledge(tuple(graphs), knowledge.concepts, learned)
+
+
+def aim_path(knowledge: Knowledge, mission: int, directions: np.ndarray, bias: float) -> Knowledge:
+    """Set the learned path so that it adds exp(sum of `directions` . sight + bias) to the odds."""
+    graph = knowledge.graphs[mission]
+    path = knowledge.learned[graph.mission]
+    rivals = len(graph.levels[-1]) * np.prod([len(graph.parents_of(name)) for name in path[1:]])
+    concepts = knowledge.concepts.copy()
+    rows = [knowledge.row_of(mission, name) for name in path]
+    concepts[rows, :-1] = directions
+    concepts[rows, -1] = (bias + np.log(rivals)) / len(path)
+    return replace(knowledge, concepts=concepts)

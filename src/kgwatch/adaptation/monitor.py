@@ -1,0 +1,59 @@
+"""What the adapter looks at: the latest clips, each counted once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from kgwatch.adaptation.segments import Segment
+from kgwatch.adaptation.settings import AdaptSettings
+
+CLIP_SEGMENTS = 8
+_CLIP_GAP_S = 5.0
+
+
+@dataclass(frozen=True, eq=False)
+class Clip:
+    """Segments that follow one another on one camera, and so are no independent evidence."""
+
+    camera: str
+    time_s: float
+    sights: np.ndarray
+    verdict: bool | None
+
+
+def recent_clips(segments: Sequence[Segment], settings: AdaptSettings, now_s: float) -> list[Clip]:
+    """The clips of the last `lag` updates, newest first."""
+    since_s = now_s - settings.lag * settings.period_s
+    runs: list[list[Segment]] = []
+    open_runs: dict[str, list[Segment]] = {}
+    for segment in segments:
+        if not since_s < segment.time_s <= now_s:
+            continue
+        run = open_runs.get(segment.camera, [])
+        if not (run and _continues(run, segment)):
+            run = open_runs[segment.camera] = []
+            runs.append(run)
+        run.append(segment)
+    return [
+        Clip(run[0].camera, run[0].time_s, np.concatenate([s.sights for s in run]), run[0].verdict)
+        for run in reversed(runs)
+    ]
+
+
+def distinct(clips: Sequence[Clip], most: int) -> list[Clip]:
+    """The newest `most` different clips, and any older one that an operator reviewed."""
+    kept: dict[bytes, Clip] = {}
+    for clip in clips:
+        key = clip.sights.tobytes()
+        if key in kept and kept[key].verdict is not None:
+            continue
+        if clip.verdict is not None or (key not in kept and len(kept) < most):
+            kept[key] = clip
+    return list(kept.values())
+
+
+def _continues(run: Sequence[Segment], segment: Segment) -> bool:
+    last = run[-1]
+    close = segment.time_s - last.time_s <= _CLIP_GAP_S
+    return close and len(run) < CLIP_SEGMENTS and segment.verdict == last.verdict

@@ -1,0 +1,35 @@
+"""Reading concept vectors back as words."""
+
+import numpy as np
+
+from kgwatch.adaptation.settings import Metric
+from kgwatch.bundle.bundle import Bundle
+from kgwatch.bundle.knowledge import Knowledge
+from kgwatch.model.vocabulary import unit
+
+WORDS = 3
+Words = dict[str, dict[str, list[str]]]
+"""By mission and concept, the nearest words first."""
+
+
+def nearest(queries: np.ndarray, entries: np.ndarray, metric: Metric, count: int) -> np.ndarray:
+    """(queries, count) row numbers of `entries`, nearest first."""
+    closeness = queries @ (unit(entries) if metric == "cosine" else entries).T
+    if metric == "euclidean":
+        closeness = closeness - np.einsum("ij,ij->i", entries, entries) / 2
+    return np.argsort(-closeness, axis=1, kind="stable")[:, :count]
+
+
+def words_of(bundle: Bundle, knowledge: Knowledge, metric: Metric = "euclidean") -> Words:
+    """The lexicon's phrases nearest to each concept. Features without a text tower have none."""
+    vocabulary = bundle.vocabulary
+    looks = knowledge.concepts[:, : bundle.space.width]
+    if bundle.method == "paper":
+        looks = looks - vocabulary.centre
+    rows = iter(nearest(looks, vocabulary.vectors, metric, WORDS))
+    return {
+        graph.mission: {
+            name: [vocabulary.phrases[row] for row in next(rows)] for name in graph.concepts
+        }
+        for graph in knowledge.graphs
+    }

@@ -1,0 +1,151 @@
+"""A simulated edge box: a packaged bundle, the real adapter, and days of unlabelled video."""
+
+import hashlib
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from kgwatch.adaptation.adapter import Adapter
+from kgwatch.adaptation.changes import Update
+from kgwatch.adaptation.segments import SEGMENT_SAMPLES, Segment
+from kgwatch.adaptation.settings import AdaptSettings
+from kgwatch.adaptation.words import Words, words_of
+from kgwatch.bundle.bundle import Bundle
+from kgwatch.bundle.detector import Detector
+from kgwatch.bundle.knowledge import Knowledge
+from kgwatch.bundle.package import write_bundle
+from kgwatch.bundle.reference import RUN_SAMPLES
+from kgwatch.data.dataset import NORMAL, Example
+from kgwatch.data.labels import label_key
+from kgwatch.encoders.space import Space
+from kgwatch.encoders.text import TextEncoder
+from kgwatch.errors import KgwatchError
+from kgwatch.experiments import metrics
+from kgwatch.experiments.paper_adapter import PaperAdapter
+from kgwatch.graph.concepts import ConceptGraph
+from kgwatch.model.settings import Method, TrainSettings
+from kgwatch.model.trained import Trained
+from kgwatch.model.training import train
+
+VIDEOS_A_DAY = 64
+
+
+@dataclass(frozen=True)
+class Setup:
+    """The data and settings of an experiment."""
+
+    examples: Sequence[Example]
+    graphs: Sequence[ConceptGraph]
+    space: Space
+    text: TextEncoder | None
+    method: Method
+    train: TrainSettings
+    adapt: AdaptSettings
+    seed: int
+
+    def of(self, label: str, *splits: str) -> list[Example]:
+        return [e for e in self.examples if e.video.label == label and e.video.split in splits]
+
+    def normal_halves(self) -> tuple[list[Example], list[Example]]:
+        """Every other normal group of each split goes to the bundle, the rest to the stream."""
+
+        def order(group: str) -> bytes:
+            return hashlib.sha256(f"{self.seed} {group}".encode()).digest()
+
+        kept: set[str] = set()
+        for split in ("train", "val"):
+            kept.update(sorted({e.video.group for e in self.of(NORMAL, split)}, key=order)[::2])
+        normal = self.of(NORMAL, "train", "val")
+        streamed = [example for example in normal if example.video.group not in kept]
+        if not streamed:
+            raise KgwatchError("a simulation needs at least two groups of Normal training video")
+        return [example for example in normal if example.video.group in kept], streamed
+
+    @contextmanager
+    def deploy(self, label: str, normal: Sequence[Example]) -> Iterator["Box"]:
+        """Train and package on one class. No other class's graph, clip or label enters."""
+        examples = [*self.of(label, "train", "val"), *normal]
+        graphs = [graph for graph in self.graphs if label_key(graph.mission) == label_key(label)]
+        trained = train(examples, graphs, self.space, self.text, self.method, self.train, self.seed)
+        with tempfile.TemporaryDirectory() as folder:
+            write_bundle(trained, examples, None, Path(folder))
+            yield Box(self, trained, Bundle.open(folder))
+
+
+class Box:
+    def __init__(self, setup: Setup, trained: Trained, bundle: Bundle) -> None:
+        self.setup, self.trained, self.bundle = setup, trained, bundle
+        self.knowledge = bundle.knowledge
+        self.threshold = bundle.threshold
+        self.day = 0
+        self.segments: list[Segment] = []
+        self.cpu_s = 0.0
+        """Spent on updates."""
+        self.adapter: Adapter | PaperAdapter = (
+            Adapter(bundle, setup.adapt)
+            if bundle.adapts_on_edge
+            else PaperAdapter(bundle, setup.adapt, trained, setup.text)
+        )
+        self._random = np.random.default_rng(setup.seed)
+        self._sights: dict[str, np.ndarray] = {}
+
+    def draw_day(
+        self, anomalous: Sequence[Example], normal: Sequence[Example], share: float
+    ) -> list[Example]:
+        """Videos are drawn with replacement, each anomalous with probability `share`."""
+        pools = [
+            anomalous if draw < share else normal for draw in self._random.random(VIDEOS_A_DAY)
+        ]
+        return [pool[self._random.integers(len(pool))] for pool in pools]
+
+    def watch(self, videos: Sequence[Example]) -> None:
+        """Let a day pass. Each video comes from a camera with no history, and without its label."""
+        period_s = self.setup.adapt.period_s
+        self.day += 1
+        oldest_s = (self.day - self.setup.adapt.lag) * period_s
+        self.segments = [segment for segment in self.segments if segment.time_s > oldest_s]
+        for number, example in enumerate(videos, 1):
+            time_s = (self.day - 1 + number / len(videos)) * period_s
+            sights = self.sights(example)
+            first = self._random.integers(max(1, len(sights) - RUN_SAMPLES + 1))
+            run = sights[first : first + RUN_SAMPLES].astype(np.float16)
+            self.segments += [
+                Segment(f"{self.day}/{number}", time_s, run[start : start + SEGMENT_SAMPLES])
+                for start in range(0, len(run), SEGMENT_SAMPLES)
+            ]
+
+    def adapt(self) -> Update:
+        started, now_s = time.process_time(), self.day * self.setup.adapt.period_s
+        update = self.adapter.update(self.knowledge, self.segments, (), now_s)
+        self.cpu_s += time.process_time() - started
+        if update.accepted:
+            self.knowledge = update.knowledge
+            quantile = 1 - self.bundle.false_alarm_share
+            self.threshold = float(np.quantile(update.normal_scores, quantile))
+        return update
+
+    def words(self) -> Words:
+        if isinstance(self.adapter, PaperAdapter):
+            return self.adapter.words(self.knowledge)
+        return words_of(self.bundle, self.knowledge, self.setup.adapt.metric)
+
+    def sights(self, example: Example) -> np.ndarray:
+        if example.video.name not in self._sights:
+            self._sights[example.video.name] = self.bundle.optics.sights(example.track)
+        return self._sights[example.video.name]
+
+    def scores(self, examples: Sequence[Example], knowledge: Knowledge) -> list[np.ndarray]:
+        sights = [self.sights(example) for example in examples]
+        lengths = [len(own) for own in sights]
+        scores = Detector(self.bundle, knowledge).score_sights(np.concatenate(sights), lengths)
+        return np.split(scores.overall, np.cumsum(lengths)[:-1])
+
+    def auc(self, label: str, knowledge: Knowledge | None = None) -> metrics.Figure:
+        """Of the overall score on the test split: one class against Normal."""
+        examples = [*self.setup.of(label, "test"), *self.setup.of(NORMAL, "test")]
+        return metrics.detection_auc(examples, self.scores(examples, knowledge or self.knowledge))

@@ -1,0 +1,79 @@
+"""Replaying a change of trend against a static model, an adapting one and one retrained."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from kgwatch.adaptation.changes import Update
+from kgwatch.adaptation.words import Words
+from kgwatch.data.dataset import NORMAL
+from kgwatch.experiments.deployment import Box, Setup
+
+DAYS_BEFORE, DAYS_AFTER = 5, 15
+
+
+@dataclass(frozen=True)
+class Step:
+    day: int
+    trend: str
+    """The class that was streamed on this day, and that the AUCs are measured on."""
+    static_auc: float | None
+    adapted_auc: float | None
+    update: Update
+    words: Words
+
+
+@dataclass(frozen=True)
+class ShiftResult:
+    """AUCs of the overall score on the test split, on the last day."""
+
+    static_auc: float | None
+    adapted_auc: float | None
+    retrained_auc: float | None
+    gain_interval: tuple[float, float] | None
+    """Of adapted minus static, paired."""
+    old_static_auc: float | None
+    old_adapted_auc: float | None
+    gained_words: tuple[str, ...]
+    steps: list[Step]
+
+
+def replay(box: Box, trends: Sequence[str], share: float) -> Iterator[Step]:
+    """Stream one day for each entry of `trends`, and adapt after each."""
+    setup, normal = box.setup, box.setup.normal_halves()[1]
+    trained_on = box.trained.graphs[0].mission
+    static = {trend: box.auc(trend, box.bundle.knowledge).value for trend in set(trends)}
+    step = None
+    for trend in trends:
+        # The trained class's validation videos belong to the guard.
+        splits = ("train",) if trend == trained_on else ("train", "val")
+        box.watch(box.draw_day(setup.of(trend, *splits), normal, share))
+        update = box.adapt()
+        if step and step.trend == trend and not update.accepted:
+            adapted, words = step.adapted_auc, step.words
+        else:
+            adapted, words = box.auc(trend).value, box.words()
+        step = Step(box.day, trend, static[trend], adapted, update, words)
+        yield step
+
+
+def retrained_auc(setup: Setup, label: str) -> float | None:
+    """The cloud's answer: the same method, with labels, on all the normal training video."""
+    with setup.deploy(label, setup.of(NORMAL, "train", "val")) as box:
+        return box.auc(label).value
+
+
+def run_shift(setup: Setup, shift: tuple[str, str], anomaly_share: float) -> ShiftResult:
+    old, new = shift
+    with setup.deploy(old, setup.normal_halves()[0]) as box:
+        steps = list(replay(box, [old] * DAYS_BEFORE + [new] * DAYS_AFTER, anomaly_share))
+        accepted = [step.update for step in steps[DAYS_BEFORE:] if step.update.accepted]
+        return ShiftResult(
+            static_auc=steps[-1].static_auc,
+            adapted_auc=steps[-1].adapted_auc,
+            retrained_auc=retrained_auc(setup, new),
+            gain_interval=(box.auc(new) - box.auc(new, box.bundle.knowledge)).interval(),
+            old_static_auc=steps[0].static_auc,
+            old_adapted_auc=box.auc(old).value,
+            gained_words=accepted[-1].gained_words if accepted else (),
+            steps=steps,
+        )

@@ -1,9 +1,11 @@
-from pathlib import Path
+import os
 
 import pytest
+from filelock import FileLock
 from hypothesis import HealthCheck, settings
 
 from kgwatch.telemetry import switch_off_telemetry
+from tests.workspaces import CHECKOUT, FEW_CLIPS, copy_workspace, kgwatch
 
 switch_off_telemetry()
 
@@ -17,7 +19,18 @@ settings.register_profile(
 )
 settings.load_profile("quick")
 
-CHECKOUT = Path(__file__).resolve().parent.parent
+
+@pytest.fixture(scope="session", autouse=True)
+def own_services(pytestconfig, tmp_path_factory):
+    """No test reaches the developer's own MLflow or Prefect. All share one embedding cache."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            if name.startswith(("MLFLOW_", "PREFECT_")):
+                patch.delenv(name)
+        switch_off_telemetry()
+        patch.setenv("PREFECT_HOME", str(tmp_path_factory.mktemp("prefect")))
+        patch.setenv("KGWATCH_CACHE", str(pytestconfig.cache.mkdir("kgwatch-cache")))
+        yield
 
 
 @pytest.fixture(scope="session")
@@ -26,3 +39,42 @@ def real_data():
     if not folder.is_dir():
         pytest.skip(f"the real surveillance data is not at {folder}")
     return folder
+
+
+@pytest.fixture(scope="session")
+def synthetic(tmp_path_factory):
+    """manifest.csv, and clips such as Normal/000.mp4, Fighting/000.mp4 and Arson/000.mp4."""
+    from kgwatch.video.synthetic import draw_dataset
+
+    return draw_dataset(tmp_path_factory.mktemp("data") / "synthetic", clips=FEW_CLIPS).parent
+
+
+@pytest.fixture(scope="session")
+def packaged(pytestconfig, tmp_path_factory):
+    """A default workspace up to its bundle: the real encoder, on the clips of `synthetic`.
+
+    It stays in pytest's cache, where DVC reruns what a change of code makes stale.
+    `pytest --cache-clear` also builds the encoder anew.
+    """
+    from kgwatch.encoders.text import DEFAULT_ENCODER
+
+    kept = pytestconfig.cache.mkdir("kgwatch-workspace")
+    with FileLock(kept.with_suffix(".lock")):
+        if not (kept / "artifacts" / "encoder").exists():
+            from kgwatch.encoders.towers import load_towers
+
+            load_towers(DEFAULT_ENCODER)  # the commands below cannot download it
+        kgwatch(kept, "init")
+        kgwatch(kept, "package")
+        return copy_workspace(kept, tmp_path_factory.mktemp("packaged") / "workspace")
+
+
+@pytest.fixture(scope="session")
+def encoder_folder(packaged):
+    return packaged / "artifacts" / "encoder"
+
+
+@pytest.fixture(scope="session")
+def bundle_folder(packaged):
+    """Its missions are Arson and Fighting. Copy it before changing it."""
+    return packaged / "artifacts" / "bundle"

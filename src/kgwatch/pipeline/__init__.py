@@ -1,1 +1,1 @@
-"""The workspace, its parameters and the graph of stages that DVC and Prefect both run."""
+"""The graph of stages that DVC and Prefect both run."""

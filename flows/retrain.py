@@ -1,0 +1,59 @@
+"""The scheduled flow: bring a workspace up to date, then offer its bundle to the registry."""
+
+import contextlib
+import hashlib
+import re
+from pathlib import Path
+
+from kgwatch.flows.pipeline import run_name, run_stages
+from kgwatch.flows.servers import scheduling_server
+from prefect import flow, get_run_logger, task
+from prefect.client.schemas.objects import ConcurrencyLimitConfig
+from prefect.client.schemas.schedules import CronSchedule
+from prefect.types.entrypoint import EntrypointType
+
+from kgwatch import workspace as at
+from kgwatch.errors import KgwatchError
+from kgwatch.params import read_params
+from kgwatch.pipeline.runner import get_ready
+from kgwatch.pipeline.stage_graph import STAGES
+from kgwatch.pipeline.summary import run_summary
+
+
+@task(task_run_name="Register the bundle and compare it with the champion")
+def promote(model: str, margin: float) -> str:
+    from kgwatch.stages import promote
+
+    return promote.run(read_params({})[0], model, margin)
+
+
+@flow(name="kgwatch retrain", flow_run_name=run_name, retries=2, retry_delay_seconds=60)
+def retrain(workspace: str, model: str, margin: float) -> None:
+    """A retry skips the stages that finished, and the videos that were encoded."""
+    with contextlib.chdir(workspace), at.locked():
+        get_ready({}, STAGES)
+        run_stages()
+        get_run_logger().info(run_summary())
+        get_run_logger().info(promote(model, margin))
+
+
+def serve(cron: str, model: str, margin: float, port: int) -> None:
+    """Serve the current workspace's flow until interrupted, one run at a time."""
+    try:
+        CronSchedule(cron=cron)
+    except ValueError:
+        raise KgwatchError(f"{cron!r} is not a cron schedule, such as '0 2 * * *'") from None
+    with at.locked():
+        get_ready({}, STAGES)
+    folder = Path.cwd()
+    # Two workspaces of one name must not take each other's runs.
+    name = re.sub(r"\W", "-", f"{folder.name} {hashlib.sha256(bytes(folder)).hexdigest()[:6]}")
+    with scheduling_server(port) as address:
+        print(f"Prefect's UI is at {address}", flush=True)
+        retrain.serve(
+            name,
+            cron=cron,
+            parameters={"workspace": str(folder), "model": model, "margin": margin},
+            global_limit=ConcurrencyLimitConfig(limit=1, collision_strategy="CANCEL_NEW"),
+            entrypoint_type=EntrypointType.MODULE_PATH,
+        )

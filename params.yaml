@@ -1,0 +1,24 @@
+# `kgwatch run --data PATH --set KEY=VALUE` writes its values here, so `dvc repro` sees them too.
+
+data: null          # a manifest, class folders, UCF-Crime or features; null draws synthetic video
+missions: null      # what to watch for, such as [Stealing, Fall]; null takes the data's classes
+method: grounded    # or paper
+encoder: google/siglip-base-patch16-224   # a CLIP or SigLIP model or folder, or imagebind
+checkpoint: null    # Meta's .pth file, for imagebind only
+seed: 0
+
+graph:
+  folder: graphs    # your own graph files, which win over generated ones
+  endpoint: null    # an OpenAI-compatible URL, with its key in KGWATCH_LLM_KEY; null works offline
+  model: null
+  depth: 3
+
+train: {}           # what to change from the defaults, which docs/pipeline.md lists
+adapt: {}
+
+simulate:
+  shifts: null      # such as [[Stealing, Gun]]; null picks one from the data, [] skips the stage
+  anomaly_share: 0.5
+  repeats: 1        # runs of each shift, with seeds from `seed` upward
+
+cluster: null       # a Dask scheduler for encoding and shifts, such as tcp://127.0.0.1:8786

@@ -1,0 +1,122 @@
+"""`init`, `run`, and a command for each stage."""
+
+import argparse
+import json
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+from kgwatch.errors import KgwatchError
+
+_STAGE_HELP = {
+    "prepare": "check and encode the videos",
+    "kg": "generate the concept graphs",
+    "train": "train the detector",
+    "package": "make the bundle for an edge box",
+    "evaluate": "measure this workspace's bundle, or any bundle on other footage",
+    "simulate": "replay shifts of trend against a static and an adapting model",
+}
+_QUIET_PREFECT = {
+    "PREFECT_LOGGING_LEVEL": "CRITICAL",
+    "PREFECT_LOGGING_INTERNAL_LEVEL": "CRITICAL",
+    "PREFECT_SERVER_LOGGING_LEVEL": "CRITICAL",
+    "PREFECT_SERVER_EPHEMERAL_ENABLED": "true",
+    "PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS": "180",
+}
+
+
+def add_commands(commands: Any) -> None:
+    init = commands.add_parser("init", help="make a workspace")
+    init.add_argument("folder", nargs="?", type=Path, default=Path(), metavar="DIR")
+    init.set_defaults(handler=_init)
+
+    run = commands.add_parser("run", help="run every stage that is out of date")
+    _add_changes(run)
+    run.set_defaults(handler=_run)
+
+    for name, summary in _STAGE_HELP.items():
+        description = f"{summary.capitalize()}, after any earlier stage that is out of date."
+        stage = commands.add_parser(name, help=summary, description=description)
+        _add_changes(stage)
+        stage.add_argument(
+            "--no-dvc", action="store_true", help="do only this stage's work (dvc.yaml uses this)"
+        )
+        stage.set_defaults(handler=_stage, stage=name)
+        if name == "evaluate":
+            stage.add_argument("--bundle", type=Path, metavar="DIR", help="to measure on --data")
+            stage.set_defaults(handler=_evaluate)
+
+
+def _add_changes(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--data", metavar="PATH", help="a manifest, or a folder of videos")
+    parser.add_argument(
+        "--set",
+        action="append",
+        default=[],
+        dest="settings",
+        metavar="KEY=VALUE",
+        help="change a value in params.yaml, such as simulate.anomaly_share=0.1",
+    )
+
+
+def _changes(args: argparse.Namespace) -> dict[str, Any]:
+    from kgwatch.params import parse_setting
+
+    return dict(map(parse_setting, args.settings)) | ({"data": args.data} if args.data else {})
+
+
+def _init(args: argparse.Namespace) -> None:
+    from kgwatch.pipeline.setup import init_workspace
+
+    args.folder.mkdir(parents=True, exist_ok=True)
+    os.chdir(args.folder)
+    init_workspace()
+    print(f"{Path.cwd()} is a workspace. Edit params.yaml there, or just: kgwatch run")
+
+
+def _run(args: argparse.Namespace) -> None:
+    from kgwatch.pipeline.runner import get_ready
+    from kgwatch.pipeline.stage_graph import STAGES
+    from kgwatch.pipeline.summary import run_summary
+    from kgwatch.workspace import locked
+
+    with locked():
+        get_ready(_changes(args), STAGES)
+        os.environ.update(_QUIET_PREFECT | os.environ)
+        from kgwatch.flows.pipeline import pipeline
+        from kgwatch.flows.servers import check_server
+
+        check_server()
+        pipeline()
+        print(f"\n{run_summary()}")
+
+
+def _stage(args: argparse.Namespace) -> None:
+    from kgwatch.pipeline.runner import get_ready, reproduce
+    from kgwatch.pipeline.stage_graph import leading_to
+    from kgwatch.pipeline.summary import stage_summary
+    from kgwatch.workspace import locked
+
+    stages = leading_to(args.stage)
+    with locked():
+        if args.no_dvc:
+            stages[-1].run(get_ready(_changes(args), stages[-1:]))
+        else:
+            get_ready(_changes(args), stages)
+            for stage in stages:
+                reproduce(stage)
+        print(stage_summary(stages[-1]))
+
+
+def _evaluate(args: argparse.Namespace) -> None:
+    if args.bundle is None:
+        return _stage(args)
+    if not args.data or args.settings or args.no_dvc:
+        raise KgwatchError("evaluate --bundle takes --data PATH, and no other option")
+    from kgwatch.pipeline.summary import detection_lines
+    from kgwatch.stages.evaluate import on_other_footage
+
+    report, folder = on_other_footage(args.bundle, Path(args.data).expanduser())
+    print(json.dumps(report, indent=2, ensure_ascii=False))
+    print(*detection_lines(report), f"Reports       {folder}/", sep="\n", file=sys.stderr)

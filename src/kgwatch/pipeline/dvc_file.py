@@ -1,0 +1,78 @@
+"""Writing the stage graph out as dvc.yaml."""
+
+import os
+import sysconfig
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+import kgwatch
+from kgwatch import workspace as at
+from kgwatch.errors import KgwatchError
+from kgwatch.params import Params
+from kgwatch.pipeline.stage_graph import Stage
+
+_HEADER = "# kgwatch rewrites its own stages here from its stage graph, and keeps any others.\n"
+_METRICS = [at.METRICS, at.SHIFT_STEPS / "auc.json"]
+_PLOTS = [
+    {"ROC": {"x": "false_positive_rate", "y": {f"{at.PLOTS}/roc.json": "true_positive_rate"}}},
+    *(f"{at.PLOTS}/{name}.png" for name in ("precision_recall", "class_auc", "scores")),
+    f"{at.SHIFT_STEPS}/auc.png",
+]
+
+
+def dvc_text(params: Params, stages: Sequence[Stage]) -> str | None:
+    """The text that dvc.yaml must hold to declare these stages, or None if it does already."""
+    before = _read()
+    code, programs = _reach_installation()
+    declared = {stage.name: _declare(stage, params, code, programs) for stage in stages}
+    after = before | {"stages": before.get("stages", {}) | declared}
+    after.setdefault("metrics", [str(path) for path in _METRICS])
+    after.setdefault("plots", _PLOTS)
+    return None if after == before else _HEADER + yaml.safe_dump(after, sort_keys=False)
+
+
+def _declare(stage: Stage, params: Params, code: Path, programs: Path) -> dict[str, Any]:
+    inputs = [path for find in stage.inputs for path in find(params)]
+    deps = [*inputs, *stage.deps, *(code / source for source in stage.source)]
+    entry = {
+        "desc": stage.title,
+        "cmd": f'PATH="{programs}:$PATH" kgwatch {stage.name} --no-dvc',
+        "deps": [str(path).replace("${", r"\${") for path in deps],
+        "params": list(stage.params),
+        # Without `persist`, DVC deletes the last good output before a run that may fail.
+        "outs": [{str(path): {"persist": True}} for path in stage.outs],
+    }
+    return {key: value for key, value in entry.items() if value}
+
+
+def _reach_installation() -> tuple[Path, Path]:
+    """kgwatch's code and programs, by paths that are the same on every machine.
+
+    Outside kgwatch's own checkout these are links, so an upgrade reruns what it changes.
+    """
+    code, in_checkout = Path(kgwatch.__file__).parent, Path("src/kgwatch")
+    if in_checkout.resolve() == code.resolve():
+        return in_checkout, Path(".venv/bin")
+    return _link("code", code), _link("bin", Path(sysconfig.get_path("scripts")))
+
+
+def _link(name: str, target: Path) -> Path:
+    link = at.INTERNAL / name
+    if link.resolve() != target.resolve():
+        link.unlink(missing_ok=True)
+        inside = target.is_relative_to(Path.cwd())
+        link.symlink_to(os.path.relpath(target, at.INTERNAL) if inside else target)
+    return link
+
+
+def _read() -> dict[str, Any]:
+    try:
+        content = yaml.safe_load(at.DVC_FILE.read_bytes()) if at.DVC_FILE.exists() else {}
+    except yaml.YAMLError:
+        content = None
+    if not isinstance(content, dict) or not isinstance(content.get("stages", {}), dict):
+        raise KgwatchError(f"{at.DVC_FILE} is not a valid pipeline: mend it, or delete it")
+    return content

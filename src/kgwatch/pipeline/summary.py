@@ -1,0 +1,77 @@
+"""The few lines that end a run."""
+
+import shutil
+import sys
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from kgwatch import workspace as at
+from kgwatch.pipeline.stage_graph import STAGES, Stage
+
+_MODELS = ("static", "adapted", "retrained")
+
+
+def run_summary() -> str:
+    program = "kgwatch" if shutil.which("kgwatch") else sys.argv[0]
+    places = [
+        f"Bundle        {at.BUNDLE}/ (try: {program} score VIDEO --bundle {at.BUNDLE})",
+        f"Reports       {at.METRICS.parent}/",
+        f"MLflow        {program} ui",
+    ]
+    return _summary(STAGES, places)
+
+
+def stage_summary(stage: Stage) -> str:
+    return _summary([stage], [f"Output        {', '.join(map(str, stage.outs))}"])
+
+
+def _summary(stages: Sequence[Stage], places: list[str]) -> str:
+    outs, figures = [out for stage in stages for out in stage.outs], []
+    if at.METRICS in outs:
+        figures += detection_lines(at.read_json(at.METRICS))
+    if at.SHIFTS in outs:
+        figures += map(_shift_line, at.read_json(at.SHIFTS)["shifts"])
+    if figures and at.read_json(at.DATASET)["synthetic"]:
+        places = [
+            *places,
+            "These figures come from synthetic video, and say nothing about real footage.",
+            "Give your own with `kgwatch run --data PATH` or `make run DATA=PATH`.",
+        ]
+    return "\n".join(figures + places)
+
+
+def detection_lines(report: Mapping[str, Any]) -> list[str]:
+    videos = sum(count["videos"] for count in report["counts"].values())
+    lines = [
+        f"Data          {report['data']}, {videos} test videos, scored by {report['unit']}",
+        f"AUC           {_with_interval(report, 'auc')}",
+    ]
+    if report["within_video_auc"] is not None:
+        lines.append(f"Within video  {_with_interval(report, 'within_video_auc')}")
+    classes = [f"{name} {auc:.3f}" for name, auc in report["class_auc"].items() if auc is not None]
+    if classes:
+        mean = _with_interval(report, "mean_class_auc")
+        lines.append(f"Class AUC     mean {mean}: {', '.join(classes)}")
+    alerts = report["false_alerts"]
+    if alerts["hours"]:
+        lines.append(
+            f"False alerts  {alerts['alerts']} in {60 * alerts['hours']:.1f} minutes of normal "
+            f"video (at most {alerts['per_hour_bound']:.1f} an hour, with 95% confidence)"
+        )
+    return lines
+
+
+def _shift_line(shift: Mapping[str, Any]) -> str:
+    aucs = ", ".join(f"{model} {_auc(shift[f'{model}_auc'])}" for model in _MODELS)
+    words = ", ".join(shift["runs"][0]["gained_words"])
+    line = f"Shift         {shift['from']} -> {shift['to']}: AUC {aucs}"
+    return f"{line}\n              words gained: {words}" if words else line
+
+
+def _with_interval(report: Mapping[str, Any], name: str) -> str:
+    interval = report[f"{name}_interval"]
+    return _auc(report[name]) + (" ({:.3f} to {:.3f})".format(*interval) if interval else "")
+
+
+def _auc(value: float | None) -> str:
+    return "undefined" if value is None else f"{value:.3f}"

@@ -1,0 +1,63 @@
+import csv
+import io
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from kgwatch.bundle.bundle import Bundle
+from kgwatch.cli.main import main
+from tests.workspaces import SCRIPTS
+
+
+def score(capsys, bundle_folder, *videos):
+    status = main(["score", "--bundle", str(bundle_folder), "--", *map(str, videos)])
+    output = capsys.readouterr()
+    return status, list(csv.DictReader(io.StringIO(output.out))), output.err
+
+
+def test_a_row_for_each_sample_with_a_column_for_each_mission(capsys, bundle_folder, synthetic):
+    fire, calm = synthetic / "Arson/001.mp4", synthetic / "Normal/001.mp4"
+    status, rows, _ = score(capsys, bundle_folder, fire, calm)
+    threshold = Bundle.open(bundle_folder).threshold
+
+    assert status == 0
+    assert list(rows[0]) == ["video", "time_s", "score", "mission", "alert", "Arson", "Fighting"]
+    assert all(row["alert"] == str(int(float(row["score"]) > threshold)) for row in rows)
+    on_fire, on_calm = ([row for row in rows if row["video"] == str(v)] for v in (fire, calm))
+    assert np.diff([float(row["time_s"]) for row in on_fire]) == pytest.approx(0.5, abs=0.1)
+    assert (on_fire[-1]["mission"], on_fire[-1]["alert"]) == ("Arson", "1")
+    assert float(on_calm[-1]["score"]) < float(on_fire[-1]["score"])
+
+
+def test_names_stay_text_in_a_spreadsheet(capsys, bundle_folder, synthetic, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shown = {"=1+1.mp4": "'=1+1.mp4", "a;@b.mp4": "a;'@b.mp4", 'é, "x-y".mp4': 'é, "x-y".mp4'}
+    for name in shown:
+        shutil.copy(synthetic / "Normal/000.mp4", name)
+    _, rows, _ = score(capsys, bundle_folder, *shown)
+    assert {row["video"] for row in rows} == set(shown.values())
+
+
+def test_all_bad_videos_are_named_before_any_row(capsys, bundle_folder, synthetic, tmp_path):
+    (tmp_path / "notes.mp4").write_text("not a video")
+    videos = synthetic / "Normal/000.mp4", tmp_path / "notes.mp4", tmp_path / "absent.mp4"
+    status, rows, message = score(capsys, bundle_folder, *videos)
+    assert (status, rows) == (1, [])
+    assert "notes.mp4" in message
+    assert "absent.mp4" in message
+
+
+def test_scoring_imports_nothing_of_the_train_extra(bundle_folder, synthetic):
+    command = [sys.executable, "-X", "importtime", SCRIPTS / "kgwatch", "score"]
+    done = subprocess.run(
+        [*command, synthetic / "Normal/000.mp4", "--bundle", bundle_folder],
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "openvino" in imported
+    assert imported.isdisjoint({"torch", "pandas", "scipy", "mlflow", "dvc", "bs4", "ruamel"})

@@ -21,8 +21,8 @@ from kgwatch.telemetry import switch_off_telemetry
 from kgwatch.video.decode import VideoReader
 from kgwatch.video.sampler import Sampler, Sampling
 
-CALIBRATION_VIEWS = 64
-_GRID_SHARE = 5 / 7  # of the native grid: half the patches. SigLIP falls apart on 8 of its 14.
+CALIBRATION_VIEWS = 48
+_GRID_SHARE = 5 / 7  # a crop has half the patches; SigLIP falls apart on 8 of its 14 a side
 _LEAST_GRID = 10
 
 
@@ -33,7 +33,7 @@ def build_encoder(
     vision = towers.model.config.vision_config
     native = vision.image_size // vision.patch_size
     grid = max(round(native * _GRID_SHARE), min(native, _LEAST_GRID))
-    sampling = Sampling(side=grid * vision.patch_size)
+    sampling = Sampling(crop_side=grid * vision.patch_size, scene_side=vision.image_size)
     views = calibration_views(calibration_videos, sampling)
     with whole_folder(folder) as scratch:
         width = quantise(ImageTower(towers), views, scratch / MODEL_FILE)
@@ -59,7 +59,7 @@ def calibration_views(videos: Sequence[Path], sampling: Sampling) -> list[np.nda
 
 
 def quantise(tower: ImageTower, views: Sequence[np.ndarray], path: Path) -> int:
-    """Save the tower as int8, for one view at a time. Returns the width of its output."""
+    """Save the tower as int8, for one view of any size at a time. Returns the width of its output."""
     switch_off_telemetry()
     import nncf
     import openvino
@@ -69,7 +69,7 @@ def quantise(tower: ImageTower, views: Sequence[np.ndarray], path: Path) -> int:
     with warnings.catch_warnings(), contextlib.redirect_stdout(io.StringIO()), torch.no_grad():
         warnings.simplefilter("ignore")
         example = torch.from_numpy(batches[0])
-        model = openvino.convert_model(tower, example_input=example, input=list(example.shape))
+        model = openvino.convert_model(tower, example_input=example, input=[1, -1, -1, 3])
         model = nncf.quantize(
             model,
             nncf.Dataset(batches),

@@ -19,5 +19,10 @@ class TorchEncoder(Encoder):
         self._tower = ImageTower(load_towers(self.space.name, checkpoint)).to(device)
 
     def embed_views(self, views: Sequence[np.ndarray]) -> Iterable[np.ndarray]:
-        with torch.inference_mode():
-            return self._tower(torch.from_numpy(np.stack(views)).to(self._device)).cpu().numpy()
+        vectors = {}
+        for shape in {view.shape for view in views}:
+            alike = [index for index, view in enumerate(views) if view.shape == shape]
+            batch = torch.from_numpy(np.stack([views[index] for index in alike]))
+            with torch.inference_mode():
+                vectors.update(zip(alike, self._tower(batch.to(self._device)).cpu(), strict=True))
+        return [vectors[index].numpy() for index in range(len(views))]

@@ -30,7 +30,8 @@ class Sampling(BaseModel):
 
     revision: int = 1
     """Raised with any change to the code in this package that alters its output."""
-    side: int = 160
+    crop_side: int = 160
+    scene_side: int = 224
     """Pixels along each side of a view."""
     rate: int = 8
     """Ticks a second. Motion is measured on the first frame of each tick."""
@@ -38,8 +39,8 @@ class Sampling(BaseModel):
     motion_ticks: int = 8
     crop_ticks: int = 8
     """The least age at which the crop is taken again."""
-    scene_ticks: int = 24
-    longest_ticks: int = 240
+    scene_ticks: int = 32
+    longest_ticks: int = 480
     """The age at which a view is taken again even though nothing seems to have changed."""
     changed_cells: int = 4
     changed_levels: float = 8.0
@@ -120,15 +121,15 @@ class Sampler:
                 age >= least_ticks and changed >= settings.changed_cells
             )
 
-        def take(box: Box | None) -> View:
+        def take(side: int, box: Box | None = None) -> View:
             image = Image.fromarray(self._masked(picture))
-            resized = image.resize((settings.side, settings.side), Image.Resampling.BICUBIC, box)
+            resized = image.resize((side, side), Image.Resampling.BICUBIC, box)
             return View(np.asarray(resized), tick, cells)
 
         if self._crop is None or is_stale(self._crop, settings.crop_ticks):
-            self._crop = take(busiest_square(self._activity(cells), width, height))
+            self._crop = take(settings.crop_side, busiest_square(self._activity(cells), width, height))
         if self._scene is None or is_stale(self._scene, settings.scene_ticks):
-            self._scene = take(None)
+            self._scene = take(settings.scene_side)
         return Glimpse(frame.time_s, picture, self._crop, self._scene, describe_motion(self._steps))
 
     def _activity(self, cells: np.ndarray) -> np.ndarray:

@@ -6,7 +6,6 @@ import hashlib
 import json
 import os
 import re
-import shutil
 import signal
 import socket
 import subprocess
@@ -17,23 +16,26 @@ import urllib.error
 import urllib.request
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import av
-import psutil
+import pytest
 import yaml
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
+
+from tests.programs import require_program
 
 PASSWORD = "s3cr/et@?#word"
 """Of the RTSP server's one reader, `guard`. It has every character that splits a URL."""
 MAIN = "import sys; from kgwatch.cli.main import main; sys.exit(main())"
 
 
-def wait_for(condition, what, seconds=90):
+def wait_for(condition, what, seconds=90, every_s=0.1):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(0.1)
+        time.sleep(every_s)
     return result
 
 
@@ -42,19 +44,13 @@ def free_port():
         return probe.getsockname()[1]
 
 
-def program(name):
-    found = shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin")
-    assert found, f"{name} is not on PATH; .ci/run installs it"
-    return found
-
-
 class Server:
     """A program that can be stopped and started again on its port."""
 
     def __init__(self, folder, name):
         self.port = free_port()
         self.config, self.log = folder / f"{name}.conf", folder / f"{name}.log"
-        self.command = [program(name)]
+        self.command = [require_program(name)]
 
     def start(self):
         with self.log.open("ab") as log:
@@ -223,6 +219,14 @@ class Publisher(threading.Thread):
         self.join()
 
 
+def in_namespace(kind, setup):
+    """A prefix that runs a command in a new namespace, after the shell command `setup`."""
+    prefix = [require_program("unshare"), "--map-root-user", kind]
+    if subprocess.run([*prefix, "true"], check=False).returncode:
+        pytest.skip("this machine does not let users make namespaces")
+    return [*prefix, "sh", "-c", f'{setup} && exec "$@"', "sh"]
+
+
 def kgwatch(*arguments, **options):
     command = [sys.executable, "-c", MAIN, *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True, check=False, **options)
@@ -267,14 +271,14 @@ class Watch:
     def url(self):
         return self.until(lambda: re.search(r"review page at (\S+)", self.log), "the page")[1]
 
-    def until(self, condition, what):
+    def until(self, condition, what, every_s=0.1):
         def check():
             ended = self.process.poll() is not None
             result = condition()
             assert result or not ended, f"watch ended before {what}:\n{self.log}"
             return result
 
-        return wait_for(check, what)
+        return wait_for(check, what, every_s=every_s)
 
     def request(self, path, body=None, headers=None):
         """The status and text of the page's answer."""
@@ -294,8 +298,11 @@ class Watch:
     def camera(self, name):
         return next(camera for camera in self.status()["cameras"] if camera["name"] == name)
 
-    def memory_mb(self):
-        return psutil.Process(self.process.pid).memory_info().rss / 1e6
+    def memory_mb(self, peak=False):
+        """Resident memory, or 0 once the process has ended."""
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        found = re.search(rf"{'VmHWM' if peak else 'VmRSS'}:\s+(\d+)", status)
+        return int(found[1]) * 1024 / 1e6 if found else 0
 
     def finish(self, sending=None, seconds=180):
         if sending:

@@ -12,7 +12,7 @@ def peaks(hours, seed=0, shift=0.0, spread=0.5):
 
 
 @pytest.mark.parametrize("rate", [0.2, 1, 10])
-@pytest.mark.parametrize("shift", [0, 6], ids=["quiet site", "site that scores high"])
+@pytest.mark.parametrize("shift", [-4, 0, 6], ids=["scores low", "like training", "scores high"])
 def test_a_days_footage_gives_the_wanted_rate_on_later_footage(rate, shift):
     level = alert_level(rate, peaks(24, shift=shift))
     measured = (peaks(1000, seed=1, shift=shift) >= level.surprise).sum() / 1000
@@ -37,7 +37,8 @@ def test_a_frequent_anomaly_stays_in_reach():
 
 
 def test_a_still_scene_is_not_made_to_alert_on_its_noise():
-    assert alert_level(1, peaks(24, shift=-5, spread=0.01)).surprise == 0
+    noise = peaks(24, shift=-5, spread=0.01)
+    assert noise.max() + 0.5 < alert_level(1, noise).surprise
 
 
 def test_a_graph_that_scores_everything_higher_gets_a_higher_threshold():

@@ -82,6 +82,14 @@ def _add_watch_arguments(parser: argparse.ArgumentParser) -> None:
     add("--listen", metavar="IP:PORT", help="of the review page (default: 127.0.0.1:8750)")
     add("--allow-host", action="append", default=[], metavar="NAME", help="a name of the page")
     add("--seed-from", type=Path, metavar="DIR", help="take over the graph in another box's state")
+    add(
+        "--adapt",
+        dest="adapt_keys",
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        help="a key of the adapt section of params.yaml; may be repeated",
+    )
     add("--no-adapt", dest="adapt", action="store_false", help="leave the graph as it is")
     for flag, name, least, most, text in (
         ("--false-alerts-per-hour", None, 0.001, 60, "on each camera (default: 1)"),
@@ -107,7 +115,7 @@ def watch(args: argparse.Namespace) -> None:
     from kgwatch.edge.access import TOKEN_VARIABLE, Access
     from kgwatch.edge.receivers import Mqtt, Receiver, StandardOutput, Webhook
     from kgwatch.edge.service import run_service
-    from kgwatch.edge.settings import WatchSettings
+    from kgwatch.edge.settings import WatchSettings, parse_adaptation
     from kgwatch.edge.sources import parse_sources
 
     sources = parse_sources(args.sources, args.mask)
@@ -116,6 +124,7 @@ def watch(args: argparse.Namespace) -> None:
     receivers += [Mqtt(args.mqtt)] if args.mqtt else []
     receivers += [Webhook(args.webhook)] if args.webhook else []
     given = {field.name: getattr(args, field.name, None) for field in fields(WatchSettings)}
+    given["adaptation"] = parse_adaptation(args.adapt_keys)
     settings = WatchSettings(**{name: value for name, value in given.items() if value is not None})
     bundle = Bundle.open(args.bundle)
     run_service(sources, bundle, args.state, receivers, settings, access, args.seed_from)

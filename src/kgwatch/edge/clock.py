@@ -3,7 +3,7 @@
 import time
 from datetime import UTC, datetime
 
-DAY_S = 86_400.0
+from kgwatch.adaptation.settings import DAY_S
 
 
 def wall_time(seconds_ago: float = 0.0) -> str:

@@ -6,6 +6,7 @@ import json
 import os
 import socket
 import threading
+import uuid
 from typing import Any
 from urllib.parse import quote, unquote
 
@@ -103,7 +104,8 @@ class Mqtt(Receiver):
         if "+" in prefix or "#" in prefix:
             raise KgwatchError("an MQTT topic cannot hold + or #")
         self._events, self._status = f"{prefix}/events", f"{prefix}/status"
-        self._client = Client(CallbackAPIVersion.VERSION2)
+        # With an id, a reconnection ends the old session at once, so its will cannot come late.
+        self._client = Client(CallbackAPIVersion.VERSION2, f"kgwatch{uuid.uuid4().hex[:12]}")
         self._problem = "no connection to the broker"
         self._connected = threading.Event()
         self._acknowledged = threading.Condition()

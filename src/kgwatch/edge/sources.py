@@ -8,13 +8,12 @@ from pathlib import Path
 
 from kgwatch.edge.addresses import VARIABLE, Address
 from kgwatch.errors import KgwatchError
+from kgwatch.video.crop import Box
 
 MAX_SOURCES = 64
 MAX_NAME_LENGTH = 200
 _SCHEMES = ("rtsp", "rtsps", "http", "https")
 _NAMED = re.compile(r"((?:(?!://)[^=])+)=(.+)", re.DOTALL)
-
-Box = tuple[float, float, float, float]
 
 
 @dataclass(frozen=True)

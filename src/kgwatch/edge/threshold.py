@@ -15,14 +15,14 @@ import numpy as np
 BLOCK_S = 10.0
 """Footage is summarised by the highest surprise in each block: one chance of a false alert."""
 _BLOCKS_PER_HOUR = 3600 / BLOCK_S
-MAX_RATE = 60.0
 _KEPT_BLOCKS = round(7 * 24 * _BLOCKS_PER_HOUR)
 _KEPT_ACROSS_GRAPHS = round(_BLOCKS_PER_HOUR)
 _TAIL_SHARE = 0.25
 _LEAST_SPREAD = 0.05
 _TAIL_PEAKS = 10
 _BUNDLE_WEIGHT_HOURS = 0.25
-_EDGE = 1e-7  # float32 scores get no nearer than this to 1
+_CLEARANCE = 1.0  # keeps a still scene from spending its false alerts on noise
+_EDGE = 1e-13
 
 
 def _logit(score: np.ndarray | float) -> np.ndarray:
@@ -81,8 +81,9 @@ def alert_level(rate: float, peaks: Sequence[float] = (), dismissed: Sequence[fl
         spread = float(falling[:_TAIL_PEAKS].mean()) - start
         from_site = start + spread * math.log(_TAIL_PEAKS / allowed)
     trust = hours / (hours + _BUNDLE_WEIGHT_HOURS)
-    wanted = max(0.0, trust * from_site + (1 - trust) * from_bundle)
-    cap = max([from_bundle + max(0.0, float(np.median(falling))), *(p + 1 for p in dismissed)])
+    usual = float(np.median(falling))
+    wanted = max(trust * from_site + (1 - trust) * from_bundle, usual + _CLEARANCE)
+    cap = max([from_bundle + max(0.0, usual), *(peak + _CLEARANCE for peak in dismissed)])
     return Level(min(wanted, cap), hours, wanted > cap)
 
 

@@ -1,0 +1,98 @@
+"""Everything that the scoring thread writes to the state, kept in memory while it cannot."""
+
+import logging
+import sqlite3
+from collections import defaultdict, deque
+from dataclasses import replace
+
+from kgwatch.adaptation.settings import DAY_S
+from kgwatch.edge.clock import BoxClock
+from kgwatch.edge.events import Entry, expire_events, latest_events, open_events, save_event
+from kgwatch.edge.media import delete_unclaimed
+from kgwatch.edge.outbox import Outbox
+from kgwatch.edge.settings import WatchSettings
+from kgwatch.edge.state import State, StateError, set_fact
+from kgwatch.edge.threshold import add_peaks
+
+log = logging.getLogger(__name__)
+
+_MAX_UNSAVED = 1000  # events, segments, and peaks of each camera
+
+
+class Journal:
+    def __init__(
+        self, state: State, outbox: Outbox, clock: BoxClock, settings: WatchSettings
+    ) -> None:
+        self.state = state
+        self.clock = clock
+        self.problem: str | None = None
+        self.segments: deque[bytes] = deque(maxlen=_MAX_UNSAVED)
+        self.peaks: defaultdict[str, deque[tuple[float, str | None]]] = defaultdict(
+            lambda: deque(maxlen=_MAX_UNSAVED)
+        )
+        self.cameras: dict[str, tuple[float, bytes]] = {}
+        """Each camera's stream time and its idea of normal."""
+        self._entries: dict[str, Entry] = {}
+        self._outbox = outbox
+        self._settings = settings
+
+    def recover(self) -> None:
+        """End the events that a crash left open, and delete the media that it left unclaimed."""
+        with self.state.reading() as db:
+            unfinished = open_events(db)
+            claimed = {name for event, _ in latest_events(db, -1) for name in event.media}
+        delete_unclaimed(self.state.media, claimed)
+        for event in unfinished:
+            ended = replace(event, type="end", sequence=event.sequence + 1, interrupted=True)
+            self.report(Entry(ended, self.clock.now_s))
+
+    def report(self, entry: Entry) -> None:
+        """Store an event's message and then send it."""
+        self._entries[entry.event.id] = entry
+        if len(self._entries) > _MAX_UNSAVED:
+            del self._entries[next(iter(self._entries))]
+        self._outbox.put(entry.event.message())
+        self.save()
+
+    def save(self) -> None:
+        try:
+            with self._outbox.saving(self.state) as db:
+                expired = self._write(db)
+        except StateError as error:
+            if self.problem is None:
+                log.warning("%s. Scoring and alerts go on, unrecorded until there is room", error)
+            self.problem = str(error)
+            return
+        if self.problem:
+            log.info("the state is being written again")
+        self.problem = None
+        for unsaved in (self._entries, self.segments, self.peaks, self.cameras):
+            unsaved.clear()
+        for name in expired:
+            (self.state.folder / name).unlink(missing_ok=True)
+
+    def _write(self, db: sqlite3.Connection) -> list[str]:
+        now_s, settings = self.clock.now_s, self._settings
+        set_fact(db, "clock_s", now_s)
+        for entry in self._entries.values():
+            save_event(db, self.state.folder, entry)
+        for name, peaks in self.peaks.items():
+            add_peaks(db, name, peaks)
+        for name, (time_s, normal) in self.cameras.items():
+            db.execute("REPLACE INTO cameras VALUES (?, ?, ?, ?)", (name, now_s, time_s, normal))
+        for segment in self.segments:
+            db.execute("INSERT INTO segments VALUES (?, ?)", (now_s, segment))
+        if not self.cameras:
+            return []
+        oldest_s = now_s - settings.keep_days * DAY_S
+        db.execute(
+            "DELETE FROM segments WHERE clock_s < ? "
+            "OR rowid <= (SELECT max(rowid) FROM segments) - ?",
+            (now_s - settings.adaptation.memory_days * DAY_S, settings.adaptation.max_segments),
+        )
+        db.execute(
+            "DELETE FROM peaks WHERE camera IN (SELECT name FROM cameras WHERE clock_s < ?)",
+            (oldest_s,),
+        )
+        db.execute("DELETE FROM cameras WHERE clock_s < ?", (oldest_s,))
+        return expire_events(db, oldest_s, settings.keep_mb * 1e6)

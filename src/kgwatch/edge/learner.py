@@ -1,0 +1,96 @@
+"""Running the adapter on the stored segments, and recording what it decided."""
+
+import logging
+import sqlite3
+import threading
+from dataclasses import asdict, replace
+from typing import Any
+
+from kgwatch.adaptation.adapter import Adapter
+from kgwatch.adaptation.changes import changes_between
+from kgwatch.adaptation.segments import Segment
+from kgwatch.adaptation.settings import DAY_S, AdaptSettings
+from kgwatch.adaptation.words import words_of
+from kgwatch.bundle.bundle import Bundle
+from kgwatch.edge.state import State, StateError, fact, set_fact
+from kgwatch.edge.versions import add_step, add_version, in_force, load_version, vetoes
+
+log = logging.getLogger(__name__)
+
+
+def stored_segments(db: sqlite3.Connection, since_s: float) -> list[Segment]:
+    """The even sample of footage and the peaks of reviewed events, oldest first."""
+    segments = [Segment.from_bytes(body) for (body,) in db.execute("SELECT body FROM segments")]
+    reviewed = db.execute(
+        "SELECT segment, verdict FROM events WHERE verdict IS NOT NULL AND segment IS NOT NULL"
+    )
+    segments += [replace(Segment.from_bytes(body), verdict=bool(v)) for body, v in reviewed]
+    return sorted((s for s in segments if s.time_s >= since_s), key=lambda s: s.time_s)
+
+
+class Learner:
+    """Updates run on a thread of their own, and reach the scorer only through the state."""
+
+    def __init__(self, bundle: Bundle, state: State, settings: AdaptSettings) -> None:
+        self.problem: str | None = None
+        self._bundle = bundle
+        self._state = state
+        self._settings = settings
+        self._thread: threading.Thread | None = None
+        with state.reading() as db:
+            self._last_s: float = fact(db, "adapted_s")
+
+    def is_due(self, now_s: float) -> bool:
+        busy = self._thread is not None and self._thread.is_alive()
+        return not busy and now_s >= self._last_s + self._settings.period_s
+
+    def start(self, now_s: float) -> None:
+        self._last_s = now_s - (now_s - self._last_s) % self._settings.period_s
+        self._thread = threading.Thread(target=self._run, args=(now_s,))
+        self._thread.start()
+
+    def wait(self) -> None:
+        if self._thread:
+            self._thread.join()
+
+    def _run(self, now_s: float) -> None:
+        try:
+            self._update(now_s)
+            self.problem = None
+        except Exception as error:
+            self.problem = f"the last update failed, so the graph stays as it was: {error}"
+            log.warning("%s", self.problem, exc_info=not isinstance(error, StateError))
+
+    def _update(self, now_s: float) -> None:
+        bundle = self._bundle
+        log.info("looking for a new trend")
+        with self._state.reading() as db:
+            before = load_version(db)
+            segments = stored_segments(db, now_s - self._settings.memory_days * DAY_S)
+            vetoed = vetoes(db, bundle.id)
+        update = Adapter(bundle, self._settings).update(before.knowledge, segments, vetoed, now_s)
+        words = words_of(bundle, update.knowledge, self._settings.metric)
+        details: dict[str, Any] = {"flops": update.flops, "segments": len(segments)}
+        with self._state.writing() as db:
+            set_fact(db, "adapted_s", self._last_s)
+            if (current := in_force(db)) != before.number:
+                add_step(db, "unchanged", current, "a rollback came first", **details)
+                return
+            if not update.accepted:
+                add_step(db, "unchanged", current, update.reason, **details)
+            else:
+                version = add_version(
+                    db,
+                    replace(
+                        before,
+                        parent=current,
+                        knowledge=update.knowledge,
+                        normal_scores=update.normal_scores,
+                        words=words,
+                        drift=changes_between(bundle.knowledge, update.knowledge),
+                    ),
+                )
+                details["changes"] = [asdict(change) for change in update.changes]
+                details["gained_words"] = list(update.gained_words)
+                add_step(db, "adapted", version, update.reason, **details)
+        log.info("update %s: %s", "accepted" if update.accepted else "declined", update.reason)

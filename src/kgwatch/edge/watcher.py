@@ -1,0 +1,168 @@
+"""The scoring loop of `kgwatch watch`, and the life of the threads around it."""
+
+import logging
+import threading
+import time
+from collections.abc import Sequence
+
+from kgwatch.adaptation.settings import DAY_S
+from kgwatch.bundle.bundle import Bundle
+from kgwatch.bundle.detector import Detector
+from kgwatch.edge.camera import Camera
+from kgwatch.edge.clock import BoxClock
+from kgwatch.edge.collector import Collector
+from kgwatch.edge.feed import Feed
+from kgwatch.edge.inbox import Inbox
+from kgwatch.edge.journal import Journal
+from kgwatch.edge.learner import Learner
+from kgwatch.edge.outbox import Outbox
+from kgwatch.edge.receivers import Receiver
+from kgwatch.edge.settings import WatchSettings
+from kgwatch.edge.sources import Source
+from kgwatch.edge.state import State, StateError, fact
+from kgwatch.edge.threshold import Scale
+from kgwatch.edge.versions import in_force, load_version
+from kgwatch.encoders.runtime import Encoder
+from kgwatch.errors import KgwatchError
+
+log = logging.getLogger(__name__)
+
+_CHORES_EVERY_S = 1.0
+_DRAIN_S = 3.0
+
+
+class Watcher:
+    """Needs a claimed state in which the bundle is installed."""
+
+    def __init__(
+        self,
+        sources: Sequence[Source],
+        bundle: Bundle,
+        encoder: Encoder,
+        state: State,
+        receivers: Sequence[Receiver],
+        settings: WatchSettings,
+    ) -> None:
+        self.bundle = bundle
+        self.state = state
+        self.settings = settings
+        self.stopping = False
+        """Set from any thread, or from a signal handler, to end `run`."""
+        self.version = 0
+        self.scale: Scale
+        self.heartbeat = time.monotonic()
+        self._encoder = encoder
+        self._detector = Detector(bundle)
+        self._inbox = Inbox(sources)
+        self._stop_feeds = threading.Event()
+        with state.reading() as db:
+            self._clock = BoxClock(
+                fact(db, "clock_s", 0.0), settings.day_seconds, self._inbox.only_files
+            )
+        self.outbox = Outbox(state, receivers)
+        self.journal = Journal(state, self.outbox, self._clock, settings)
+        adapts = settings.adapt and bundle.adapts_on_edge
+        self.learner = Learner(bundle, state, settings.adaptation) if adapts else None
+        self.cameras = {source.name: self._camera(source, len(sources)) for source in sources}
+        self._follow_graph()
+
+    def _camera(self, source: Source, count: int) -> Camera:
+        sampling, adaptation = self._encoder.sampling, self.settings.adaptation
+        feed = Feed(
+            source,
+            sampling,
+            self.settings.timeout_s,
+            self._inbox,
+            self._stop_feeds,
+        )
+        segment_every_s = adaptation.memory_days * DAY_S * count / adaptation.max_segments
+        return Camera(
+            feed,
+            self._inbox.lanes[source.name],
+            self._detector,
+            self.journal,
+            self.settings.false_alerts_per_hour,
+            Collector(source.name, sampling, segment_every_s),
+        )
+
+    def run(self) -> None:
+        """Watch until every source has ended or `stopping` is set."""
+        if not self.bundle.adapts_on_edge:
+            log.warning("a %s bundle is scored but not adapted on the edge", self.bundle.method)
+        self.journal.recover()
+        for camera in self.cameras.values():
+            camera.feed.start()
+        try:
+            while not self.stopping and not self._inbox.exhausted:
+                self._score()
+                self._adapt()
+                if time.monotonic() - self.heartbeat >= _CHORES_EVERY_S:
+                    self._chores()
+            while not self.stopping and self.outbox.is_delivering:
+                self.outbox.drain(0.25)
+        finally:
+            self._shut_down()
+        feeds = [camera.feed for camera in self.cameras.values()]
+        if failures := [f"{f.source.name}: {f.problem}" for f in feeds if f.state == "failed"]:
+            raise KgwatchError("some files were not watched to their end: " + "; ".join(failures))
+
+    def _score(self) -> None:
+        if batch := self._inbox.take(timeout_s=0.25):
+            features = self._encoder.embed([sample.glimpse for sample in batch.values()])
+            for (name, sample), row in zip(batch.items(), features, strict=True):
+                self._clock.saw_video(sample.glimpse.time_s)
+                self.cameras[name].observe(sample, row, self.version, self.scale)
+        for camera in self.cameras.values():
+            # In this order: a feed queues its last sample before it stops streaming.
+            if (state := camera.feed.state) != "streaming" and not camera.lane.samples:
+                camera.recorder.interrupt(cut_short=state != "ended")
+
+    def _adapt(self) -> None:
+        if self.learner and self.learner.is_due(self._clock.now_s):
+            self._checkpoint()
+            self.learner.start(self._clock.now_s)
+            if self._inbox.only_files:
+                self.learner.wait()  # Files can wait, and then a replay skips no day.
+                self._follow_graph()
+
+    def _chores(self) -> None:
+        self.heartbeat = time.monotonic()
+        if self.outbox.has_changes or self.journal.problem:
+            self.journal.save()
+        try:
+            self._follow_graph()
+        except StateError as error:
+            self.journal.problem = str(error)
+
+    def _follow_graph(self) -> None:
+        """Swap in the version in force, between two batches, with thresholds to match."""
+        with self.state.reading() as db:
+            if in_force(db) == self.version:
+                return
+            version = load_version(db)
+        self._detector.knowledge = version.knowledge
+        self.scale = Scale.fit(version.normal_scores)
+        self.version = version.number
+        for camera in self.cameras.values():
+            camera.refine()
+        log.info("scoring with graph version %d", version.number)
+
+    def _checkpoint(self) -> None:
+        for camera in self.cameras.values():
+            camera.checkpoint()
+        self.journal.save()
+
+    def _shut_down(self) -> None:
+        self._stop_feeds.set()
+        for name, camera in self.cameras.items():
+            self._inbox.end(name)
+            camera.recorder.interrupt(cut_short=camera.feed.state != "ended")
+        self.outbox.drain(_DRAIN_S)
+        self.outbox.close()
+        self._checkpoint()
+        if self.learner:
+            self.learner.wait()
+        # A feed that is waiting for a silent camera is left to end with the process.
+        deadline = time.monotonic() + 1
+        for camera in self.cameras.values():
+            camera.feed.join(max(0.0, deadline - time.monotonic()))

@@ -8,6 +8,7 @@ stages:
     - src/kgwatch/encoders
     - src/kgwatch/errors.py
     - src/kgwatch/files.py
+    - src/kgwatch/inference.py
     - src/kgwatch/params.py
     - src/kgwatch/stages/cluster.py
     - src/kgwatch/stages/footage.py
@@ -33,13 +34,16 @@ stages:
     deps:
     - graphs
     - artifacts/dataset.json
+    - src/kgwatch/data
     - src/kgwatch/encoders
     - src/kgwatch/errors.py
     - src/kgwatch/files.py
     - src/kgwatch/graph
+    - src/kgwatch/inference.py
     - src/kgwatch/params.py
     - src/kgwatch/stages/kg.py
     - src/kgwatch/stages/prepared.py
+    - src/kgwatch/video
     - src/kgwatch/workspace.py
     params:
     - graph
@@ -62,10 +66,12 @@ stages:
     - src/kgwatch/errors.py
     - src/kgwatch/files.py
     - src/kgwatch/graph
+    - src/kgwatch/inference.py
     - src/kgwatch/model
     - src/kgwatch/params.py
     - src/kgwatch/stages/prepared.py
     - src/kgwatch/stages/train.py
+    - src/kgwatch/video
     - src/kgwatch/workspace.py
     params:
     - method
@@ -89,8 +95,10 @@ stages:
     - src/kgwatch/errors.py
     - src/kgwatch/files.py
     - src/kgwatch/graph
+    - src/kgwatch/inference.py
     - src/kgwatch/model
     - src/kgwatch/params.py
+    - src/kgwatch/stages/cluster.py
     - src/kgwatch/stages/footage.py
     - src/kgwatch/stages/package.py
     - src/kgwatch/stages/prepared.py
@@ -119,9 +127,14 @@ stages:
     - src/kgwatch/experiments/plots.py
     - src/kgwatch/files.py
     - src/kgwatch/graph
+    - src/kgwatch/inference.py
+    - src/kgwatch/model
     - src/kgwatch/params.py
+    - src/kgwatch/stages/cluster.py
     - src/kgwatch/stages/evaluate.py
+    - src/kgwatch/stages/footage.py
     - src/kgwatch/stages/prepared.py
+    - src/kgwatch/video
     - src/kgwatch/workspace.py
     outs:
     - reports/metrics.json:
@@ -138,11 +151,13 @@ stages:
     - src/kgwatch/adaptation
     - src/kgwatch/bundle
     - src/kgwatch/data
+    - src/kgwatch/edge/hysteresis.py
     - src/kgwatch/encoders
     - src/kgwatch/errors.py
     - src/kgwatch/experiments
     - src/kgwatch/files.py
     - src/kgwatch/graph
+    - src/kgwatch/inference.py
     - src/kgwatch/model
     - src/kgwatch/params.py
     - src/kgwatch/stages/cluster.py
@@ -150,6 +165,7 @@ stages:
     - src/kgwatch/stages/shift_choice.py
     - src/kgwatch/stages/simulate.py
     - src/kgwatch/tracking/snapshots.py
+    - src/kgwatch/video
     - src/kgwatch/workspace.py
     params:
     - method

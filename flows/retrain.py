@@ -2,6 +2,8 @@
 
 import contextlib
 import hashlib
+import logging
+import os
 import re
 from pathlib import Path
 
@@ -30,6 +32,7 @@ def promote(model: str, margin: float) -> str:
 @flow(name="kgwatch retrain", flow_run_name=run_name, retries=2, retry_delay_seconds=60)
 def retrain(workspace: str, model: str, margin: float) -> None:
     """A retry skips the stages that finished, and the videos that were encoded."""
+    logging.getLogger("kgwatch").setLevel(logging.INFO)
     with contextlib.chdir(workspace), at.locked():
         get_ready({}, STAGES)
         run_stages()
@@ -48,6 +51,7 @@ def serve(cron: str, model: str, margin: float, port: int) -> None:
     folder = Path.cwd()
     # Two workspaces of one name must not take each other's runs.
     name = re.sub(r"\W", "-", f"{folder.name} {hashlib.sha256(bytes(folder)).hexdigest()[:6]}")
+    os.environ.setdefault("PREFECT_LOGGING_EXTRA_LOGGERS", "kgwatch")
     with scheduling_server(port) as address:
         print(f"Prefect's UI is at {address}", flush=True)
         retrain.serve(

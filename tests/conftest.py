@@ -1,4 +1,5 @@
 import os
+from types import SimpleNamespace
 
 import pytest
 from filelock import FileLock
@@ -78,3 +79,15 @@ def encoder_folder(packaged):
 def bundle_folder(packaged):
     """Its missions are Arson and Fighting. Copy it before changing it."""
     return packaged / "artifacts" / "bundle"
+
+
+@pytest.fixture(scope="session")
+def finished(packaged, tmp_path_factory):
+    """A workspace after a default `kgwatch run`, and what that printed. Copy it to change it."""
+    folder = copy_workspace(packaged, tmp_path_factory.mktemp("finished") / "workspace")
+    return SimpleNamespace(folder=folder, output=kgwatch(folder, "run"))
+
+
+@pytest.fixture
+def workspace(finished, tmp_path):
+    return copy_workspace(finished.folder, tmp_path / "workspace")

@@ -44,7 +44,7 @@ def _port(text: str) -> int:
 
 
 def _ui(args: argparse.Namespace) -> None:
-    from kgwatch.tracking.store import serve_ui
+    from kgwatch.tracking.ui import serve_ui
 
     serve_ui(args.port)
 

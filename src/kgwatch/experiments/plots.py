@@ -53,7 +53,7 @@ def plot_shifts(shifts: Mapping[tuple[str, str], Sequence["ShiftResult"]], path:
             axes.locator_params(axis="x", integer=True)
             axes.set(title=f"{old} to {new}", xlabel="day", ylim=(0, 1.02))
             axes.set(ylabel="test AUC on the day's class")
-            axes.legend(loc="lower left")
+            axes.legend(loc="lower right")
 
 
 def _by_site(scored: Scored) -> Iterator[tuple[str, np.ndarray, np.ndarray, np.ndarray]]:

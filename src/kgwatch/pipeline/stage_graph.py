@@ -9,7 +9,9 @@ from kgwatch import workspace as at
 from kgwatch.params import Params
 from kgwatch.pipeline.inputs import data_inputs, encoder_inputs, graph_inputs
 
-_COMMON_CODE = "errors.py files.py params.py workspace.py"
+_COMMON_CODE = "video data encoders errors.py files.py inference.py params.py workspace.py"
+_FOOTAGE = "stages/footage.py stages/cluster.py"
+_BUNDLE = "graph model bundle stages/prepared.py"
 
 
 @dataclass(frozen=True)
@@ -18,7 +20,7 @@ class Stage:
     """Also its command, and its module in `kgwatch.stages`."""
     title: str
     code: str
-    """The packages and modules of kgwatch that its results depend on."""
+    """The packages and modules of kgwatch that its results depend on, besides the common ones."""
     params: tuple[str, ...]
     outs: tuple[Path, ...]
     deps: tuple[Path, ...] = ()
@@ -38,7 +40,7 @@ STAGES = (
     Stage(
         name="prepare",
         title="Check and encode the videos",
-        code="video data encoders stages/footage.py stages/cluster.py stages/kept_encoder.py",
+        code=f"{_FOOTAGE} stages/kept_encoder.py",
         inputs=(data_inputs, encoder_inputs),
         params=("data", "missions", "encoder", "checkpoint"),
         outs=(at.DATASET, at.ENCODER, at.EXAMPLES),
@@ -46,7 +48,7 @@ STAGES = (
     Stage(
         name="kg",
         title="Generate the concept graphs",
-        code="encoders graph stages/prepared.py",
+        code="graph stages/prepared.py",
         inputs=(graph_inputs, encoder_inputs),
         deps=(at.DATASET,),
         params=("graph", "encoder", "checkpoint"),
@@ -55,7 +57,7 @@ STAGES = (
     Stage(
         name="train",
         title="Train the detector",
-        code="data encoders graph model stages/prepared.py",
+        code="graph model stages/prepared.py",
         deps=(at.DATASET, at.EXAMPLES, at.GRAPHS),
         params=("method", "seed", "train", "encoder", "checkpoint"),
         outs=(at.MODEL,),
@@ -63,7 +65,7 @@ STAGES = (
     Stage(
         name="package",
         title="Package and check the bundle",
-        code="video data encoders graph model bundle stages/prepared.py stages/footage.py",
+        code=f"{_BUNDLE} {_FOOTAGE}",
         deps=(at.ENCODER, at.EXAMPLES, at.MODEL),
         params=(),
         outs=(at.BUNDLE, at.PACKAGING),
@@ -71,7 +73,7 @@ STAGES = (
     Stage(
         name="evaluate",
         title="Measure the bundle on the test split",
-        code="data encoders graph bundle edge/hysteresis.py stages/prepared.py "
+        code=f"{_BUNDLE} {_FOOTAGE} edge/hysteresis.py "
         "experiments/metrics.py experiments/evaluation.py experiments/plots.py",
         deps=(at.DATASET, at.EXAMPLES, at.MODEL, at.BUNDLE),
         params=(),
@@ -80,8 +82,8 @@ STAGES = (
     Stage(
         name="simulate",
         title="Simulate shifts of trend",
-        code="data encoders graph model bundle adaptation experiments tracking/snapshots.py "
-        "stages/prepared.py stages/cluster.py stages/shift_choice.py",
+        code=f"{_BUNDLE} adaptation experiments edge/hysteresis.py "
+        "stages/cluster.py stages/shift_choice.py tracking/snapshots.py",
         deps=(at.DATASET, at.EXAMPLES, at.GRAPHS),
         params=("method", "seed", "train", "adapt", "simulate", "encoder", "checkpoint"),
         outs=(at.SHIFTS, at.SHIFT_STEPS),

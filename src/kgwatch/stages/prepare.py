@@ -1,7 +1,5 @@
 """Read, check and encode the data."""
 
-from dataclasses import asdict
-
 from kgwatch import workspace as at
 from kgwatch.data.catalogue import data_root, read_catalogue
 from kgwatch.data.checks import check_catalogue
@@ -11,7 +9,6 @@ from kgwatch.files import write_json
 from kgwatch.params import Params
 from kgwatch.stages.footage import data_path, read_examples, tell
 from kgwatch.stages.kept_encoder import keep_encoder
-from kgwatch.stages.prepared import Dataset
 
 
 def run(params: Params) -> None:
@@ -26,9 +23,5 @@ def run(params: Params) -> None:
         keep_encoder(params, catalogue.videos)
     examples, space = read_examples(catalogue, at.ENCODER, at.DATA_DOCS, params)
     save_examples(at.EXAMPLES, examples, space.model_dump(mode="json"))
-    dataset = Dataset(
-        name=data_root(data).name,
-        missions=list(catalogue.missions),
-        synthetic=params.data is None,
-    )
-    write_json(at.DATASET, asdict(dataset))
+    about = {"name": data_root(data).name, "synthetic": params.data is None}
+    write_json(at.DATASET, about | {"missions": catalogue.missions})

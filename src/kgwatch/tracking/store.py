@@ -3,7 +3,6 @@
 import logging
 import os
 import re
-import sys
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -76,8 +75,8 @@ def connect() -> "MlflowClient":
 
     logging.getLogger("mlflow").setLevel(logging.ERROR)
     logging.getLogger("alembic").setLevel(logging.ERROR)
-    mlflow.set_tracking_uri(tracking_uri())
-    return mlflow.MlflowClient()
+    os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
+    return mlflow.MlflowClient(tracking_uri(), tracking_uri())
 
 
 @contextmanager
@@ -97,38 +96,23 @@ def open_run(
         else:
             tags = _origin() | ({_KEY_TAG: key} if key else {})
             run = Run(client, client.create_run(experiment_id, None, tags, name).info.run_id)
-            client.log_batch(run.id, params=[Param(k, str(v)) for k, v in params.items()])
+            given = [Param(k, str(v)) for k, v in params.items() if v is not None]
+            client.log_batch(run.id, params=given)
         status = "FAILED"
         try:
             yield run
             status = "FINISHED"
         finally:
-            client.update_run(run.id, status)
+            client.set_terminated(run.id, status)
     except MlflowException as error:
         raise KgwatchError(f"MLflow: {error.message}") from error
-
-
-def serve_ui(port: int) -> None:
-    """Replace this process with MLflow's UI on loopback."""
-    check_store()
-    if urlsplit(tracking_uri()).scheme in ("http", "https"):
-        raise KgwatchError(f"runs go to the server in {URI_VARIABLE}: open that in a browser")
-    command = [sys.executable, "-m", "mlflow", "server", "--workers", "1"]
-    address = ["--host", "127.0.0.1", "--port", str(port)]
-    settings = {
-        "MLFLOW_BACKEND_STORE_URI": tracking_uri(),
-        "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
-    }
-    os.execve(sys.executable, command + address, os.environ | settings)
 
 
 def _experiment(client: "MlflowClient", name: str) -> str:
     experiment = client.get_experiment_by_name(name)
     if experiment is None:
-        # Without its kind, an experiment opens on MLflow's empty page of LLM traces.
-        tags = {"mlflow.experimentKind": "custom_model_development"}
         artifacts = None if os.environ.get(URI_VARIABLE) else (MLRUNS / "artifacts").resolve()
-        return client.create_experiment(name, artifacts and artifacts.as_uri(), tags)
+        return client.create_experiment(name, artifacts and artifacts.as_uri())
     if experiment.lifecycle_stage == "deleted":
         raise KgwatchError(
             f"the MLflow experiment {name!r} is deleted: restore it, or purge it with `mlflow gc`"

@@ -10,24 +10,36 @@ from dataclasses import dataclass
 
 import numpy as np
 
-RIDGE = 3.0
-ROUNDS = 3
-PRIOR_WEIGHT = 0.5
-KEPT_PRIOR = 0.0
-SPANS = (48, 128)
-"""Besides the whole window: a trend that has just begun shows in the newest clips first."""
+RIDGE = 3.0  # in mean squared lengths of a row
+ROUNDS = 4
+OWN_WEIGHT, HARM_WEIGHT = 0.5, 0.6
+"""Beside the fit's own score: the shipped model's, and how harmful a clip looks."""
+SHORT_SPANS = (48, 128)
+"""A trend that has just begun shows in the newest clips before it shows in the whole window."""
+SHORT_SPAN_PENALTY = 1.3
+"""A short span holds new clips every day, so chance has many more tries at it."""
 LEAST_MEMBERS = 5
-_TOP_SHARE = 0.6
+
+
+@dataclass(frozen=True)
+class Excess:
+    """How far recent rows crowd the highest scores."""
+
+    evidence: float
+    """The largest hypergeometric z over all cut-offs, in standard deviations."""
+    count: int
+    """How many recent rows are too many: the monitor's K."""
+    share: float
+    """That count, as a share of the recent rows."""
 
 
 @dataclass(frozen=True)
 class Trend:
-    evidence: float
-    """In standard deviations: the excess of recent clips among the highest scores."""
-    span: int
-    """How many of the newest clips showed it best."""
+    excess: Excess
+    harm_evidence: float
+    """The same test, of how harmful the clips look and nothing that was fitted."""
     members: np.ndarray
-    """Row numbers of the pseudo-anomalies."""
+    """Which rows are pseudo-anomalies."""
     direction: np.ndarray
     held_out: np.ndarray
     """Each row's position along `direction`, had it been left out of the fit."""
@@ -38,38 +50,41 @@ class Contrast:
 
     def __init__(self, rows: np.ndarray, clips: int) -> None:
         self._clips = clips
+        self._place = np.arange(len(rows))
         self._mean = rows.mean(0)
         self._rows = rows - self._mean
         gram = self._rows @ self._rows.T
         ridge = RIDGE * gram.diagonal().mean() + 1e-6
         self._inverse = np.linalg.inv(gram + ridge * np.eye(len(rows), dtype=np.float32))
         size, width = rows.shape
-        self.flops = size * size * width + 2 * size**3
+        self.flops = size * size * width + 8 * size**3 // 3
 
-    def find(self, prior: np.ndarray, confirmed: np.ndarray, dismissed: np.ndarray) -> Trend:
-        """`prior` is how anomalous each row looks beforehand. The masks are operators' verdicts."""
-        place = np.arange(len(self._rows))
-        prior = standardise(prior)
-        trials = []
-        for span in sorted({min(span, self._clips) for span in (*SPANS, self._clips)}):
-            scores = standardise(self._fit(place < span)[1]) + PRIOR_WEIGHT * prior
-            trials.append((*_excess(scores, place < span), span, scores))
-        evidence, count, span, scores = max(trials, key=lambda trial: trial[0])
+    def find(
+        self, own: np.ndarray, harm: np.ndarray, confirmed: np.ndarray, dismissed: np.ndarray
+    ) -> Trend:
+        """`own` and `harm` score each row beforehand. The masks are operators' verdicts."""
+        harm = standardise(harm)
+        prior = OWN_WEIGHT * standardise(own) + HARM_WEIGHT * harm
+        spans = [span for span in SHORT_SPANS if span < self._clips] + [self._clips]
+        by_span = {span: standardise(self._fit(self._place < span)[1]) + prior for span in spans}
+        best = max(spans, key=lambda span: self._excess(by_span[span], span).evidence)
+        scores = by_span[best]
+        excess = self._excess(scores, best)
         if confirmed.any():
             scores = scores + standardise(self._fit(confirmed)[1])
 
-        in_stream = (place < self._clips) & ~dismissed
+        eligible, count = (self._place < self._clips) & ~dismissed, excess.count
         for _ in range(ROUNDS):
-            count = max(LEAST_MEMBERS, _excess(scores, place < self._clips)[1], count // 2)
-            ranked = np.argsort(-scores)
-            is_member = confirmed.copy()
-            is_member[ranked[in_stream[ranked]][:count]] = True
-            weights, held_out = self._fit(is_member)
-            scores = standardise(held_out) + KEPT_PRIOR * prior
+            count = max(LEAST_MEMBERS, self._excess(scores, self._clips).count, count // 2)
+            ranked = np.argsort(-scores, kind="stable")
+            members = confirmed.copy()
+            members[ranked[eligible[ranked]][:count]] = True
+            weights, held_out = self._fit(members)
+            scores = standardise(held_out) + HARM_WEIGHT * harm
         direction = weights @ self._rows
         self.flops += 2 * self._rows.size
-        members = np.flatnonzero(is_member)
-        return Trend(evidence, span, members, direction, held_out + direction @ self._mean)
+        harm_evidence = max(self._excess(harm, span).evidence for span in spans)
+        return Trend(excess, harm_evidence, members, direction, held_out + direction @ self._mean)
 
     def _fit(self, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The dual weights of the fit, and each row's leave-one-out prediction."""
@@ -78,16 +93,16 @@ class Contrast:
         self.flops += 2 * self._inverse.size
         return weights, target - weights / self._inverse.diagonal()
 
+    def _excess(self, scores: np.ndarray, span: int) -> Excess:
+        size, share = len(scores), span / len(scores)
+        # Among equal scores the oldest come first, so that a tie is never evidence.
+        found = np.cumsum(np.lexsort((-self._place, -scores)) < span)
+        taken = self._place + 1
+        spread = np.sqrt(taken * share * (1 - share) * (1 - taken / size) + 1)
+        z = ((found - taken * share) / spread)[: max(1, size * 3 // 5)].max()
+        count = int((found - (taken - found) * share / (1 - share)).max())
+        return Excess(float(z - SHORT_SPAN_PENALTY * (span < self._clips)), count, count / span)
+
 
 def standardise(values: np.ndarray) -> np.ndarray:
     return (values - values.mean()) / (values.std() + 1e-9)
-
-
-def _excess(scores: np.ndarray, recent: np.ndarray) -> tuple[float, int]:
-    """The largest hypergeometric z of recent rows among the top scores, and how many those are."""
-    size, share = len(scores), recent.mean()
-    found = np.cumsum(recent[np.argsort(-scores)])[: max(1, int(size * _TOP_SHARE))]
-    taken = np.arange(1, len(found) + 1)
-    z = (found - taken * share) / np.sqrt(taken * share * (1 - share) * (1 - taken / size) + 1)
-    surplus = found - (taken - found) * share / (1 - share)
-    return float(z.max()), int(surplus.max())

@@ -14,9 +14,9 @@ _LINK_SHARE = 0.8
 
 
 def name_path(
-    knowledge: Knowledge, mission: int, vocabulary: Vocabulary, rise: np.ndarray
+    knowledge: Knowledge, mission: int, vocabulary: Vocabulary, gains: np.ndarray
 ) -> tuple[str, ...]:
-    """The harmful phrases whose similarity rose most, where `rise` is the change in looks.
+    """The harmful phrases with the greatest `gains` in similarity, one for each level.
 
     A learned concept that is still among them keeps its level.
     """
@@ -24,7 +24,7 @@ def name_path(
     current = knowledge.learned.get(graph.mission, ())
     taken = {concept_key(name) for name in graph.concepts if name not in current}
     harmful = np.flatnonzero(vocabulary.harmful)
-    ranked = harmful[np.argsort(-vocabulary.vectors[harmful] @ rise, kind="stable")]
+    ranked = harmful[np.argsort(-gains[harmful], kind="stable")]
     phrases = itertools.chain(
         (vocabulary.phrases[row] for row in ranked),
         (f"learned pattern {number}" for number in itertools.count(1)),
@@ -57,11 +57,11 @@ def grow_path(
     """Rewire one graph. The new concepts take over the pruned ones' rows, for `aim_path` to set.
 
     `agreement` says how well each concept's own evidence marks the trend, where the new path has
-    1. Those that come near to that are wired to the path's concept in the next level.
+    1. A level's best, if it comes near to that, is wired to the path's next concept.
     """
     graph = knowledge.graphs[mission]
-    agreeing = {name for name, a in zip(graph.concepts, agreement, strict=True) if a > _LINK_SHARE}
     renamed = dict(zip(pruned, path, strict=True))
+    marks = dict(zip(graph.concepts, agreement.tolist(), strict=True)) | dict.fromkeys(path, 0.0)
     levels = tuple(tuple(renamed.get(name, name) for name in level) for level in graph.levels)
     edges = [edge for edge in graph.edges if not renamed.keys() & edge]
     for depth, (upper, lower) in enumerate(itertools.pairwise(levels)):
@@ -71,7 +71,8 @@ def grow_path(
         # A neighbour that lost its only link joins the trained concepts, not the new path.
         edges += [(name, kept_below[0]) for name in kept_above if name not in parents]
         edges += [(kept_above[0], name) for name in kept_below if name not in children]
-        edges += [(name, path[depth + 1]) for name in upper if name in agreeing - renamed.keys()]
+        if marks[ally := max(upper, key=marks.__getitem__)] > _LINK_SHARE:
+            edges.append((ally, path[depth + 1]))
         edges.append((path[depth], path[depth + 1]))
     graphs = list(knowledge.graphs)
     graphs[mission] = ConceptGraph(graph.mission, levels, tuple(edges))

@@ -1,6 +1,7 @@
 """Judging a candidate graph on the bundle's held-out sights, from which no update learns."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -8,50 +9,64 @@ from kgwatch.adaptation.probe import Probe
 from kgwatch.bundle.detector import overall_logit, probability
 from kgwatch.bundle.knowledge import Knowledge
 
-OLD_CLASS_LOSS = 0.015
+OLD_CLASS_LOSS = 0.02
 """The AUC that the trained classes may lose, in all, against the graph that was shipped."""
-_SAME_LESSON = 0.8
-
-
-def ordered_share(higher: np.ndarray, lower: np.ndarray) -> float:
-    """The AUC: how often a value of `higher` is above one of `lower`."""
-    return float(np.sign(higher[:, None] - lower).mean() + 1) / 2
+_SAME_TREND = 0.75
 
 
 class Guard:
-    def __init__(self, probe: Probe) -> None:
+    """`vetoed` holds the graphs before and after each change that an operator undid."""
+
+    def __init__(self, probe: Probe, vetoed: Sequence[tuple[Knowledge, Knowledge]]) -> None:
         self._probe = probe
+        self._vetoed = vetoed
         self._reference = probe.bundle.reference
-        self._shipped = self._old_class_auc(probe.bundle.knowledge, probe.bundle.normal_scores)
 
     def normal_scores(self, candidate: Knowledge) -> np.ndarray:
         return probability(self._probe.runs(candidate, self._reference.normal))
 
     def old_class_loss(self, candidate: Knowledge, normal_scores: np.ndarray) -> float:
-        """Zero for a bundle without anomalous validation video, where there is nothing to lose."""
-        return self._shipped - self._old_class_auc(candidate, normal_scores)
+        """Zero for a bundle without anomalous validation video, where nothing can be measured."""
+        if not len(self._reference.anomalous.lengths):
+            return 0.0
+        return self._shipped_auc - self._old_class_auc(candidate, normal_scores)
 
-    def repeats_rollback(
-        self, vetoed: Sequence[tuple[Knowledge, Knowledge]], members: np.ndarray, others: np.ndarray
-    ) -> bool:
-        """Whether a change that was undone had raised these same clips above the others."""
-        stills = np.concatenate([members, others])
-        for before, after in vetoed:
-            old, new = (overall_logit(self._probe.stills(k, stills)) for k in (before, after))
-            for marks in (new - old, self._learned_evidence(after, before, stills)):
-                if ordered_share(marks[: len(members)], marks[len(members) :]) > _SAME_LESSON:
+    def repeats_rollback(self, members: np.ndarray, others: np.ndarray) -> bool:
+        """Whether a path that was undone sets these same clips above the others."""
+        for before, after in self._vetoed:
+            for mission, graph in enumerate(after.graphs):
+                rows = [
+                    after.row_of(mission, name) for name in after.learned.get(graph.mission, ())
+                ]
+                if np.array_equal(after.concepts[rows], before.concepts[rows]):
+                    continue
+                direction = after.concepts[rows, :-1].sum(0)
+                higher, lower = (self._probe.product(own, direction) for own in (members, others))
+                if _in_order(higher, lower).mean() > _SAME_TREND:
                     return True
         return False
 
-    def _learned_evidence(
-        self, after: Knowledge, before: Knowledge, stills: np.ndarray
-    ) -> np.ndarray:
-        changed = np.any(after.concepts != before.concepts, axis=1)
-        return self._probe.product(stills, after.concepts[changed, :-1].sum(0))
+    def repeats_correction(self, dismissed: np.ndarray) -> bool:
+        """Whether a change that was undone had quietened these same dismissed clips."""
+
+        def alerts(knowledge: Knowledge) -> bool:
+            scores = probability(overall_logit(self._probe.stills(knowledge, dismissed)))
+            return bool(scores.max() > self._probe.bundle.threshold)
+
+        return any(alerts(before) and not alerts(after) for before, after in self._vetoed)
+
+    @cached_property
+    def _shipped_auc(self) -> float:
+        return self._old_class_auc(self._probe.bundle.knowledge, self._probe.bundle.normal_scores)
 
     def _old_class_auc(self, knowledge: Knowledge, normal_scores: np.ndarray) -> float:
         normal, anomalous = self._reference.normal, self._reference.anomalous
-        if not len(anomalous.lengths):
-            return 0.0
         scores = probability(self._probe.runs(knowledge, anomalous))
-        return ordered_share(anomalous.means(scores), normal.means(normal_scores))
+        in_order = _in_order(anomalous.means(scores), normal.means(normal_scores))
+        same_site = anomalous.sites[:, None] == normal.sites
+        return float((in_order[same_site] if same_site.any() else in_order).mean())
+
+
+def _in_order(higher: np.ndarray, lower: np.ndarray) -> np.ndarray:
+    """For each pair: 1 if it is in order, 0 if not and a half for a tie. The mean is the AUC."""
+    return (np.sign(higher[:, None] - lower) + 1) / 2

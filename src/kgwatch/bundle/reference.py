@@ -18,11 +18,16 @@ class Runs:
 
     sights: np.ndarray
     lengths: np.ndarray
+    sites: np.ndarray
+    """A number for each run. Only runs of one site are compared."""
 
     def means(self, values: np.ndarray) -> np.ndarray:
-        """Each run's mean of one value for each sight."""
-        run_of = np.repeat(np.arange(len(self.lengths)), self.lengths)
-        return np.bincount(run_of, values, len(self.lengths)) / self.lengths
+        return run_means(values, self.lengths)
+
+
+def run_means(values: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """Each run's mean, given a value or a row for each of its samples."""
+    return (np.add.reduceat(values, np.cumsum(lengths) - lengths).T / lengths).T
 
 
 @dataclass(frozen=True)
@@ -35,39 +40,39 @@ class Reference:
 
     @classmethod
     def choose(cls, examples: Sequence[Example], optics: Optics) -> "Reference":
-        def runs(split: str, normal: bool, most: int) -> list[np.ndarray]:
+        site_names = sorted({example.video.site for example in examples})
+
+        def runs(split: str, normal: bool, most: int) -> Runs:
             videos = [e for e in examples if e.video.split == split]
-            videos = [e for e in videos if (e.video.label == NORMAL) == normal]
-            videos = _spread(videos, most)
-            each = most // max(1, len(videos))
-            return [run for e in videos for run in _spread(_cut(e, optics), each)]
+            videos = _spread([e for e in videos if (e.video.label == NORMAL) == normal], most)
+            cuts = [_spread(_cut(example, optics), most // len(videos)) for example in videos]
+            chosen = [run for own in cuts for run in own]
+            sights = np.concatenate([np.zeros((0, len(optics.centre))), *chosen])
+            sites = np.array([site_names.index(example.video.site) for example in videos], int)
+            return Runs(
+                sights.astype(np.float16).astype(np.float32),  # as they will be stored
+                np.array([len(run) for run in chosen], int),
+                sites.repeat([len(own) for own in cuts]),
+            )
 
-        def joined(runs: list[np.ndarray]) -> Runs:
-            sights = np.concatenate([np.zeros((0, len(optics.centre))), *runs])
-            return Runs(_as_stored(sights), np.array([len(run) for run in runs], int))
-
-        return cls(
-            _as_stored(np.array([run.mean(0) for run in runs("train", True, MOST_BANK)])),
-            joined(runs("val", True, MOST_HELD_OUT)),
-            joined(runs("val", False, MOST_HELD_OUT)),
-        )
+        bank = runs("train", True, MOST_BANK)
+        held_out = (runs("val", normal, MOST_HELD_OUT) for normal in (True, False))
+        return cls(bank.means(bank.sights), *held_out)
 
     def arrays(self) -> dict[str, np.ndarray]:
-        return {
-            "bank": self.bank.astype(np.float16),
-            "normal": self.normal.sights.astype(np.float16),
-            "normal_lengths": self.normal.lengths,
-            "anomalous": self.anomalous.sights.astype(np.float16),
-            "anomalous_lengths": self.anomalous.lengths,
-        }
+        arrays = {"bank": self.bank.astype(np.float16)}
+        for kind, runs in (("normal", self.normal), ("anomalous", self.anomalous)):
+            arrays[f"{kind}_sights"] = runs.sights.astype(np.float16)
+            arrays[f"{kind}_lengths"], arrays[f"{kind}_sites"] = runs.lengths, runs.sites
+        return arrays
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, np.ndarray]) -> "Reference":
-        normal, anomalous = (
-            Runs(arrays[kind].astype(np.float32), arrays[f"{kind}_lengths"])
-            for kind in ("normal", "anomalous")
-        )
-        return cls(arrays["bank"].astype(np.float32), normal, anomalous)
+        def runs(kind: str) -> Runs:
+            sights = arrays[f"{kind}_sights"].astype(np.float32)
+            return Runs(sights, arrays[f"{kind}_lengths"], arrays[f"{kind}_sites"])
+
+        return cls(arrays["bank"].astype(np.float32), runs("normal"), runs("anomalous"))
 
 
 def _cut(example: Example, optics: Optics) -> list[np.ndarray]:
@@ -78,7 +83,3 @@ def _cut(example: Example, optics: Optics) -> list[np.ndarray]:
 def _spread(items: list, most: int) -> list:
     count = min(most, len(items))
     return [items[(2 * index + 1) * len(items) // (2 * count)] for index in range(count)]
-
-
-def _as_stored(sights: np.ndarray) -> np.ndarray:
-    return sights.astype(np.float16).astype(np.float32)

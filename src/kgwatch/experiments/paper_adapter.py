@@ -17,7 +17,7 @@ from kgwatch.adaptation.words import WORDS, Words, nearest
 from kgwatch.bundle.bundle import Bundle
 from kgwatch.bundle.detector import Detector
 from kgwatch.bundle.knowledge import Knowledge
-from kgwatch.bundle.reference import Runs
+from kgwatch.bundle.reference import run_means
 from kgwatch.encoders.text import PROMPT, TextEncoder
 from kgwatch.model import paper_objective
 from kgwatch.model.layout import causal_windows
@@ -92,9 +92,9 @@ class PaperAdapter:
     ) -> Update:
         clips = recent_clips(segments, self._settings, now)[: self._settings.window]
         sights = np.concatenate([clip.sights for clip in clips]).astype(np.float32)
-        runs = Runs(sights, np.array([len(clip.sights) for clip in clips]))
+        lengths = np.array([len(clip.sights) for clip in clips])
         detector = Detector(self._bundle, knowledge)
-        scores = runs.means(detector.score_sights(sights, runs.lengths.tolist()).overall)
+        scores = run_means(detector.score_sights(sights, lengths.tolist()).overall, lengths)
         self._means.append(float(scores.mean()))
         change = self._means[-1] - self._means[-1 - min(self._settings.lag, len(self._means) - 1)]
         count = round(max(0.0, -change) * len(clips))
@@ -103,7 +103,7 @@ class PaperAdapter:
 
         is_top = np.isin(np.arange(len(clips)), np.argsort(-scores)[:count])
         with FlopCounterMode(display=False) as counter:
-            distances = self._descend(knowledge, runs, is_top.repeat(runs.lengths))
+            distances = self._descend(knowledge, sights, lengths, is_top)
             after = self._replace_diverging(knowledge, distances)
         normal = self._bundle.reference.normal
         scored = Detector(self._bundle, after).score_sights(normal.sights, normal.lengths.tolist())
@@ -115,13 +115,15 @@ class PaperAdapter:
         found = iter(self._concepts.words(self._settings))
         return {g.mission: {name: next(found) for name in g.concepts} for g in knowledge.graphs}
 
-    def _descend(self, knowledge: Knowledge, runs: Runs, anomalous: np.ndarray) -> np.ndarray:
+    def _descend(
+        self, knowledge: Knowledge, sights: np.ndarray, lengths: np.ndarray, is_top: np.ndarray
+    ) -> np.ndarray:
         """One gradient step. Returns how far each concept's tokens moved."""
         values = self._concepts.values
         before = [value.detach().clone() for value in values]
-        windows = torch.from_numpy(causal_windows(runs.lengths.tolist(), self._network.window))
-        sights, wiring = torch.from_numpy(runs.sights), torch.from_numpy(knowledge.wiring)
-        logits = self._network(sights, windows, self._concepts.vectors(), wiring)
+        windows = torch.from_numpy(causal_windows(lengths.tolist(), self._network.window))
+        wiring, anomalous = torch.from_numpy(knowledge.wiring), is_top.repeat(lengths)
+        logits = self._network(torch.from_numpy(sights), windows, self._concepts.vectors(), wiring)
         binary = functional.pad(logits[:, 1:].logsumexp(1, keepdim=True) - logits[:, :1], (1, 0))
         loss = paper_objective.balanced_cross_entropy(binary, torch.from_numpy(anomalous).long())
         self._optimiser.zero_grad()

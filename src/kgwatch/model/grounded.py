@@ -7,6 +7,7 @@ from kgwatch.model.layer import GraphNetwork
 from kgwatch.model.layout import Layout
 
 _EVIDENCE_LIMIT = 12.0  # keeps the product along a path of six concepts within float32
+_MEMORY_SAMPLES = 1.5
 
 
 class GroundedNetwork(GraphNetwork):
@@ -17,12 +18,12 @@ class GroundedNetwork(GraphNetwork):
     recent samples by age and by strength. Nothing here belongs to one mission.
     """
 
-    window = 12
+    window = 6
     recency: Tensor
 
     def __init__(self, layout: Layout) -> None:
         super().__init__(layout)
-        self.register_buffer("recency", torch.arange(1.0 - self.window, 1.0) / 4)
+        self.register_buffer("recency", torch.arange(1.0 - self.window, 1.0) / _MEMORY_SAMPLES)
         self.salience = nn.Parameter(torch.zeros(()))
 
     def forward(self, sights: Tensor, windows: Tensor, concepts: Tensor, wiring: Tensor) -> Tensor:

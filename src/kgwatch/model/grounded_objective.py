@@ -16,12 +16,12 @@ from kgwatch.model.objective import Videos
 from kgwatch.model.settings import TrainSettings
 from kgwatch.model.vocabulary import AGITATION, EmbedText, Vocabulary, unit
 
-STEPS = 200
-LEARNING_RATE = 0.03
+STEPS = 80
+LEARNING_RATE = 0.08
 WEIGHT_DECAY = 1.0
-PRIOR_VARIANCE = {"shared": 0.5, "mission": 2.5, "own": 0.5}
-"""How far a coordinate may move for all missions, for one mission, and for one concept."""
-WORD_GAIN, HARM_GAIN, AGITATION_GAIN = 8.0, 4.0, 1.5
+PRIOR_VARIANCE = {"shared": 1.0, "mission": 1.0, "own": 0.3}
+"""How far a coordinate may move for all taught missions, for one mission, and for one concept."""
+WORD_GAIN, HARM_GAIN, AGITATION_GAIN = 7.0, 5.0, 3.0
 """A path's starting weights on its own words, on harmful phrases at large, and on motion."""
 OTHER_SITES = 0.2
 """The weight of normal video from sites that have no example of a mission."""
@@ -66,8 +66,9 @@ class GroundedObjective:
 
     def concepts(self) -> Tensor:
         moves = self._moves
-        along_path = self._start + moves["shared"] + moves["mission"][self._mission_of]
-        return (along_path + moves["own"]) * self._path_share
+        # A mission without examples keeps its words: what the others share did not carry over.
+        by_mission = self._taught[:, None] * moves["shared"] + moves["mission"]
+        return (self._start + by_mission[self._mission_of] + moves["own"]) * self._path_share
 
     def loss(self, step: int, random: np.random.Generator) -> Tensor:
         for group in self.optimiser.param_groups:
@@ -151,7 +152,7 @@ def _starting_concepts(
 ) -> Tensor:
     names = [name for graph in graphs for name in graph.concepts]
     if text is None:
-        return torch.randn(len(names), width) * 0.3
+        return torch.randn(len(names), width) * 0.1
     looks = WORD_GAIN * unit(text(names) - vocabulary.centre) + HARM_GAIN * vocabulary.harm()
     motion = np.tile(AGITATION_GAIN * AGITATION, (len(names), 1))
     return torch.from_numpy(np.concatenate([looks, motion], axis=1))

@@ -10,8 +10,8 @@ from kgwatch.data.dataset import Track
 from kgwatch.encoders.space import Space
 from kgwatch.model.settings import Method
 
-CROP_SHARE = 0.6
-MOTION_WEIGHT = 0.7
+CROP_SHARE = 0.7
+MOTION_WEIGHT = 1.0
 """The typical length of a sight's motion part, where its appearance part has length 1."""
 HABIT_S = 300.0
 """What a camera shows for this long, without a break, has mostly become its normal."""

@@ -22,6 +22,7 @@ from kgwatch.model.trained import Trained
 from kgwatch.model.vocabulary import EmbedText, Vocabulary
 
 CHECKPOINTS = 10
+_NOISE = 0.1  # on a few dozen validation clips, losses this close say nothing
 
 
 def train(
@@ -33,7 +34,7 @@ def train(
     settings: TrainSettings,
     seed: int,
 ) -> Trained:
-    """Keep the checkpoint with the least validation loss, or the last if that is undefined."""
+    """Keep the last checkpoint whose validation loss is about the least, or else the last."""
     training, validation = ([e for e in examples if e.video.split == s] for s in ("train", "val"))
     normal = [example.track for example in training if example.video.label == NORMAL]
     if not normal:
@@ -96,8 +97,10 @@ def _fit(
         with torch.no_grad():
             if held_out:
                 history[-1]["val_loss"] = objective.validation_loss(held_out)
-            if (loss := history[-1].get("val_loss", least)) <= least:
-                (concepts, weights), best_step, least = checkpoint(), step, loss
+            loss = history[-1].get("val_loss", least)
+            least = min(least, loss)
+            if loss <= least * (1 + _NOISE):
+                (concepts, weights), best_step = checkpoint(), step
     objective.network.load_state_dict(weights)
     return concepts, history, best_step
 

@@ -64,7 +64,10 @@ class Bundle:
         checksums = index["checksums"]
         if damaged := list(_damaged(folder, checksums)):
             raise KgwatchError(f"the bundle {folder} is damaged: {', '.join(damaged)}")
-        return cls(folder, checksums)
+        try:
+            return cls(folder, checksums)
+        except (ValueError, LookupError, RuntimeError) as error:
+            raise KgwatchError(f"the bundle {folder} is not one that this kgwatch can read") from error
 
     @property
     def adapts_on_edge(self) -> bool:

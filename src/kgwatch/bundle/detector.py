@@ -33,7 +33,7 @@ class CameraState:
         """The camera's normal outlasts a restart. Its last few seconds do not."""
         with np.load(io.BytesIO(body)) as kept:
             mean = kept["mean"]
-            return cls(CameraNormal(mean, float(kept["seen_s"])), mean[None][:0])
+            return cls(CameraNormal(mean, kept["seen_s"]), mean[None][:0])
 
 
 @dataclass(frozen=True)

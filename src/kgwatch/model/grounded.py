@@ -8,6 +8,7 @@ from kgwatch.model.layout import Layout
 
 _EVIDENCE_LIMIT = 12.0  # keeps the product along a path of six concepts within float32
 _MEMORY_SAMPLES = 1.5
+_SALIENCE = 0.5  # a strong sample outweighs the idle ones before it
 
 
 class GroundedNetwork(GraphNetwork):
@@ -24,7 +25,7 @@ class GroundedNetwork(GraphNetwork):
     def __init__(self, layout: Layout) -> None:
         super().__init__(layout)
         self.register_buffer("recency", torch.arange(1.0 - self.window, 1.0) / _MEMORY_SAMPLES)
-        self.salience = nn.Parameter(torch.zeros(()))
+        self.salience = nn.Parameter(torch.tensor(_SALIENCE))
 
     def forward(self, sights: Tensor, windows: Tensor, concepts: Tensor, wiring: Tensor) -> Tensor:
         # `split` and `cat` stand where slices would: OpenVINO cannot convert a slice's gradient.

@@ -9,10 +9,13 @@ import numpy as np
 from kgwatch.data.dataset import Track
 from kgwatch.encoders.space import Space
 from kgwatch.model.settings import Method
+from kgwatch.video.motion import STATISTICS
 
 CROP_SHARE = 0.7
 MOTION_WEIGHT = 1.0
 """The typical length of a sight's motion part, where its appearance part has length 1."""
+MOTION_LIMIT = 2.5
+"""In standard deviations. An empty scene lies far outside any training set's motion."""
 HABIT_S = 300.0
 """What a camera shows for this long, without a break, has mostly become its normal."""
 PRIOR_S = 20.0
@@ -20,6 +23,7 @@ PRIOR_S = 20.0
 FROZEN_S = 300.0
 """The longest time for which an open event keeps a camera's normal from moving."""
 _LONGEST_STEP_S = 1.0
+_ACTIVE = math.log1p(2)  # two moving cells
 
 
 @dataclass
@@ -27,18 +31,23 @@ class CameraNormal:
     """One camera's usual sight, as a causal running mean."""
 
     mean: np.ndarray
-    seen_s: float = 0.0
+    seen_s: np.ndarray
+    """The footage behind each coordinate of the mean."""
     frozen_s: float = 0.0
     time_s: float = -math.inf
 
-    def subtract(self, time_s: float, sight: np.ndarray, event_open: bool = False) -> np.ndarray:
+    def subtract(
+        self, time_s: float, sight: np.ndarray, counted: np.ndarray, event_open: bool
+    ) -> np.ndarray:
+        """The sight's deviation from normal. Only `counted` coordinates learn from it."""
         step_s = min(abs(time_s - self.time_s), _LONGEST_STEP_S)
         self.time_s = time_s
         self.frozen_s = self.frozen_s + step_s if event_open else 0.0
         deviation = sight - self.mean
         if not 0 < self.frozen_s <= FROZEN_S:
-            self.seen_s += step_s
-            self.mean = self.mean + deviation * (step_s / min(PRIOR_S + self.seen_s, HABIT_S))
+            weight_s = counted * np.float32(step_s)
+            self.seen_s = np.minimum(self.seen_s + weight_s, HABIT_S - PRIOR_S)
+            self.mean = self.mean + deviation * weight_s / (PRIOR_S + self.seen_s)
         return deviation
 
 
@@ -68,13 +77,8 @@ class Optics:
         ]
         return cls(space, method, centre, scale.astype(np.float32))
 
-    @property
-    def habituates(self) -> bool:
-        """Precomputed features are spread over a video of any length, not sampled in real time."""
-        return self.method == "grounded" and self.space.is_video
-
     def new_camera(self) -> CameraNormal:
-        return CameraNormal(np.zeros_like(self.centre))
+        return CameraNormal(np.zeros_like(self.centre), np.zeros_like(self.centre))
 
     def look(
         self,
@@ -85,9 +89,17 @@ class Optics:
     ) -> np.ndarray:
         """(samples, width) sights of one camera's next samples, which also move its normal."""
         sights = (_blend(self.space, self.method, features) - self.centre) * self.scale
-        if self.habituates:
-            for index, time_s in enumerate(times.tolist()):
-                sights[index] = camera.subtract(time_s, sights[index], event_open)
+        if self.method == "paper" or not self.space.is_video:
+            # Precomputed features are spread over a video of any length, not sampled in real time.
+            return sights
+        is_looks = np.arange(sights.shape[1]) < self.space.width
+        limit = MOTION_LIMIT * MOTION_WEIGHT / math.sqrt(self.space.motion_width)
+        sights[:, ~is_looks] = sights[:, ~is_looks].clip(-limit, limit)
+        # Normal motion is how things move when they do, or an idle camera would fear any walker.
+        is_active = self.space.split(features)[2][:, STATISTICS.index("moving area")] > _ACTIVE
+        for index, time_s in enumerate(times.tolist()):
+            counted = is_looks | is_active[index]
+            sights[index] = camera.subtract(time_s, sights[index], counted, event_open)
         return sights
 
     def sights(self, track: Track) -> np.ndarray:

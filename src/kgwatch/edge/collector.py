@@ -1,5 +1,6 @@
 """Choosing the few segments of a camera's footage that adaptation gets to see."""
 
+import math
 from collections import deque
 
 import numpy as np
@@ -20,7 +21,7 @@ class Collector:
         self._every_s = every_s
         self._span = -1
         self._sights: deque[np.ndarray] = deque(maxlen=SEGMENT_SAMPLES)
-        self._crop_tick = 0
+        self._crop_tick = math.inf
         self._active = False
         self._count = 0
 
@@ -47,4 +48,5 @@ class Collector:
 
     def restart(self) -> None:
         self._sights.clear()
+        self._crop_tick = math.inf
         self._count = 0

@@ -48,7 +48,7 @@ def write_clip(path: Path, stills: Sequence[Still], rate: float) -> None:
     """H.264 that keeps each frame's time, so that a clip can be trained on like any video."""
     with av.open(str(path), "w", format="mp4", options={"movflags": "+faststart"}) as container:
         stream = container.add_stream(
-            "libx264", math.ceil(rate), {"preset": "superfast", "tune": "zerolatency", "crf": "20"}
+            "libx264", math.ceil(rate), {"preset": "superfast", "tune": "zerolatency", "crf": "23"}
         )
         stream.width, stream.height = Image.open(io.BytesIO(stills[0].jpeg)).size
         stream.pix_fmt, stream.time_base = "yuv420p", _TICK

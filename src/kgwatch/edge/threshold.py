@@ -18,7 +18,8 @@ _BLOCKS_PER_HOUR = 3600 / BLOCK_S
 _KEPT_BLOCKS = round(7 * 24 * _BLOCKS_PER_HOUR)
 _KEPT_ACROSS_GRAPHS = round(_BLOCKS_PER_HOUR)
 _TAIL_SHARE = 0.25
-_LEAST_SPREAD = 0.05
+_BELL_EXCESS = 0.6  # of a normal distribution's top quarter, in standard deviations
+_LEAST_SPREAD = 0.1
 _TAIL_PEAKS = 10
 _BUNDLE_WEIGHT_HOURS = 0.25
 _CLEARANCE = 1.0  # keeps a still scene from spending its false alerts on noise
@@ -41,7 +42,9 @@ class Scale:
     def fit(cls, normal_scores: np.ndarray) -> Self:
         logits = _logit(normal_scores)
         start = float(np.quantile(logits, 1 - _TAIL_SHARE))
-        return cls(start, max(float(logits[logits >= start].mean()) - start, _LEAST_SPREAD))
+        excess = float(logits[logits >= start].mean()) - start
+        # A handful of scores can show next to no tail. None is taken to be lighter than a bell's.
+        return cls(start, max(excess, _BELL_EXCESS * float(logits.std()), _LEAST_SPREAD))
 
     def surprise(self, score: float) -> float:
         return (float(_logit(score)) - self.start) / self.spread

@@ -1,0 +1,92 @@
+"""Events caught, their delay, and false alerts, on annotated video played as RTSP streams.
+
+    python -m benchmarks.edge_events BUNDLE DATA
+
+Each video is a new camera. It is also watched as a file, and the two lists of events are compared.
+"""
+
+import json
+import statistics
+import sys
+import tempfile
+from pathlib import Path
+
+import av
+
+from kgwatch.bundle.bundle import Bundle
+from kgwatch.data.catalogue import read_catalogue
+from kgwatch.data.dataset import Video
+from kgwatch.edge.threshold import Scale, alert_level
+from kgwatch.experiments.metrics import false_alert_rate
+from tests.edge.rig import Mediamtx
+from tests.edge.streams import outline, watch_files, watch_streams
+
+RATE = 60
+STRICTER_RATES = 10, 1
+AT_ONCE = 2
+SLACK_S = 1.0
+"""A score sums up the last second, so an alert this soon after an incident still belongs to it."""
+
+
+def overlaps(event: dict, interval: tuple[float, float]) -> bool:
+    return event["start_s"] <= interval[1] + SLACK_S and event["end_s"] >= interval[0]
+
+
+def judge(events: list[dict], videos: list[Video], hours: float) -> dict:
+    caught, false = [], 0
+    for video in videos:
+        own = [event for event in events if event["camera"] == video.path.stem]
+        false += sum(not any(overlaps(e, span) for span in video.intervals) for e in own)
+        for span in video.intervals:
+            if hits := [event["told_s"] for event in own if overlaps(event, span)]:
+                caught.append(max(0.0, min(hits) - span[0]))
+    return {
+        "caught": f"{len(caught)} of {sum(len(video.intervals) for video in videos)}",
+        "median_delay_s": statistics.median(caught) if caught else None,
+        "false": false_alert_rate(false, hours),
+    }
+
+
+def main(bundle: Path, data: Path, scratch: Path) -> None:
+    videos = read_catalogue(data, for_testing=True).videos
+    paths = sorted((video.path for video in videos), key=duration_s)
+    options = "--false-alerts-per-hour", RATE
+    filed, streamed, dropped = [], [], 0
+    with Mediamtx(scratch) as server:
+        for first in range(0, len(paths), AT_ONCE):
+            group = paths[first : first + AT_ONCE]
+            filed += watch_files(bundle, scratch / f"files{first}", group, *options).events
+            state = scratch / f"streams{first}"
+            watch, cameras, began = watch_streams(bundle, state, server, group, *options)
+            dropped += sum(camera["dropped"] for camera in cameras)
+            told = dict(zip((m["message_id"] for m in watch.messages), watch.arrivals, strict=True))
+            for event in watch.events:
+                streamed.append(
+                    event | {"told_s": told[f"{event['id']}-1"] - began[event["camera"]]}
+                )
+
+    marked_s = sum(end - start for video in videos for start, end in video.intervals)
+    hours = (sum(map(duration_s, paths)) - marked_s) / 3600
+    lags = [event["told_s"] - event["start_s"] for event in streamed]
+    result = {
+        "events": {"files": len(filed), "streams": len(streamed), "dropped_glimpses": dropped},
+        "differences": sorted(set(outline(filed)) ^ set(outline(streamed))),
+        "median_frame_to_alert_s": statistics.median(lags) if lags else None,
+        f"at {RATE} an hour": judge(streamed, videos, hours),
+    }
+    # No video is long enough to refine its threshold, so a stricter one keeps a subset of events.
+    scale = Scale.fit(Bundle.open(bundle).normal_scores)
+    for rate in STRICTER_RATES:
+        kept = [e for e in streamed if e["peak_score"] >= scale.score(alert_level(rate).surprise)]
+        result[f"at {rate} an hour"] = judge(kept, videos, hours) | {"median_delay_s": None}
+    print(json.dumps(result, indent=1))
+
+
+def duration_s(path: Path) -> float:
+    with av.open(str(path)) as container:
+        return container.duration / av.time_base
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        main(Path(sys.argv[1]), Path(sys.argv[2]), Path(folder))

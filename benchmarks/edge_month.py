@@ -1,0 +1,49 @@
+"""A shift through `kgwatch watch`, without labels, and memory and disk over its 30 days.
+
+    python -m benchmarks.edge_month BUNDLE
+
+One synthetic camera films fights for five days and then fires. Train the bundle on fights alone.
+"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+from kgwatch.bundle.bundle import Bundle
+from kgwatch.bundle.detector import Detector
+from kgwatch.edge.state import State
+from kgwatch.edge.versions import load_version
+from kgwatch.encoders.cache import embed_video
+from kgwatch.experiments.metrics import auc
+from tests.edge.endurance import replay_days
+from tests.edge.footage import SHIFT_DAY_S, draw_days, is_unusual
+from tests.edge.rig import kgwatch
+
+OLD, NEW = "Fighting", "Arson"
+
+
+def main(folder: Path, scratch: Path) -> None:
+    video = draw_days(scratch / "month.mp4", [OLD] * 5 + [NEW] * 25)
+    watch, days = replay_days(folder, scratch / "state", video, SHIFT_DAY_S, "--keep-days", 10)
+    print("day,memory_mb,disk_mb,true_alerts,false_alerts")
+    for day, (memory, disk) in enumerate(days):
+        starts = [e["start_s"] for e in watch.events if e["start_s"] // SHIFT_DAY_S == day]
+        true = sum(map(is_unusual, starts))
+        print(f"{day + 1},{memory:.0f},{disk:.2f},{true},{len(starts) - true}")
+    print(kgwatch("history", "--state", watch.state).stdout)
+    print("last alert:", watch.events[-1]["title"])
+
+    bundle = Bundle.open(folder)
+    with State.open(watch.state).reading() as db:
+        graphs = {"static": bundle.knowledge, "adapted": load_version(db).knowledge}
+    for kind in (OLD, NEW):
+        unseen = draw_days(scratch / f"{kind}.mp4", [kind] * 3, seed=1)
+        track = embed_video(unseen, bundle.shared_encoder, scratch / "cache")
+        for name, knowledge in graphs.items():
+            scores = Detector(bundle, knowledge).score_track(track).overall
+            print(f"{kind}, {name}: AUC {auc(scores, is_unusual(track.times)):.3f}")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        main(Path(sys.argv[1]), Path(scratch))

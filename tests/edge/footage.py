@@ -1,0 +1,48 @@
+"""Continuous synthetic video for `watch`. Idle seconds cost the encoder next to nothing."""
+
+from kgwatch.adaptation.settings import DAY_S
+from kgwatch.edge.events import Entry, save_event, set_verdict
+from kgwatch.edge.events import Event as Alert
+from kgwatch.edge.learner import stored_segments
+from kgwatch.edge.state import State
+from kgwatch.video.synthetic import Event, draw_video
+from tests.edge.streams import watch_files
+
+SHIFT_DAY_S = 20
+
+
+def draw_routine(path, seconds=8, every_s=8):
+    """An empty yard, but for a regular fight of four seconds."""
+    fights = [Event("Fighting", start, start + 4) for start in range(0, seconds, every_s)]
+    return draw_video(path, fights, seconds)
+
+
+def is_unusual(time_s):
+    return time_s % 10 < 4
+
+
+def draw_days(path, kinds, seed=0):
+    """Passers-by, and for four seconds in every ten an event of that day's kind."""
+    events = []
+    for start in range(0, len(kinds) * SHIFT_DAY_S, 2):
+        kind = kinds[start // SHIFT_DAY_S] if is_unusual(start) else "Walking"
+        events.append(Event(kind, start, start + 2))
+    return draw_video(path, events, events[-1].end_s + 0.5, seed=seed)
+
+
+def prime_for_update(bundle, folder):
+    """A finished watch whose state is due an update: a day of fights, then confirmed crashes.
+
+    The verdicts stand in for the weeks of footage that an update without them needs.
+    """
+    video = draw_days(folder / "street.mp4", ["Fighting", "RoadAccidents"])
+    watch = watch_files(
+        bundle, folder / "primed", [video], "--day-seconds", SHIFT_DAY_S, "--no-adapt"
+    )
+    with State.open(watch.state).writing() as db:
+        for number, segment in enumerate(stored_segments(db, DAY_S)):
+            if is_unusual(segment.time_s / DAY_S * SHIFT_DAY_S):
+                crash = Alert(f"crash{number}", segment.camera, "2000-01-01", 0, 0.5, "end")
+                save_event(db, watch.state, Entry(crash, segment.time_s, segment.to_bytes()))
+                set_verdict(db, crash.id, True)
+    return watch

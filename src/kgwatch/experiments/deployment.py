@@ -3,9 +3,9 @@
 import hashlib
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -66,15 +66,16 @@ class Setup:
             raise KgwatchError("a simulation needs at least two groups of Normal training video")
         return [example for example in normal if example.video.group in kept], streamed
 
-    @contextmanager
-    def deploy(self, label: str, normal: Sequence[Example]) -> Iterator["Box"]:
+    def deploy(self, label: str, normal: Sequence[Example]) -> "Box":
         """Train and package on one class. No other class's graph, clip or label enters."""
-        examples = [*self.of(label, "train", "val"), *normal]
         graphs = [graph for graph in self.graphs if label_key(graph.mission) == label_key(label)]
+        return self.deploy_on([*self.of(label, "train", "val"), *normal], graphs)
+
+    def deploy_on(self, examples: Sequence[Example], graphs: Sequence[ConceptGraph]) -> "Box":
         trained = train(examples, graphs, self.space, self.text, self.method, self.train, self.seed)
-        with tempfile.TemporaryDirectory() as folder:
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
             write_bundle(trained, examples, None, Path(folder))
-            yield Box(self, trained, Bundle.open(folder))
+            return Box(self, trained, Bundle.open(folder))
 
 
 class Box:
@@ -93,6 +94,10 @@ class Box:
         )
         self._random = np.random.default_rng(setup.seed)
         self._sights: dict[str, np.ndarray] = {}
+
+    def anew(self, setup: Setup | None = None) -> "Box":
+        """The same bundle on a box that has seen nothing, perhaps with other settings."""
+        return Box(setup or self.setup, self.trained, self.bundle)
 
     def draw_day(
         self, anomalous: Sequence[Example], normal: Sequence[Example], share: float
@@ -128,6 +133,18 @@ class Box:
             quantile = 1 - self.bundle.false_alarm_share
             self.threshold = float(np.quantile(update.normal_scores, quantile))
         return update
+
+    def live(self, trend: str, share: float) -> Update:
+        """Stream a day of one class among the normal video that the bundle lacks, then adapt."""
+        was_trained = label_key(trend) in map(label_key, self.bundle.missions)
+        # A trained class's validation videos belong to the guard.
+        anomalous = self.setup.of(trend, *(("train",) if was_trained else ("train", "val")))
+        self.watch(self.draw_day(anomalous, self._streamed_normal, share))
+        return self.adapt()
+
+    @cached_property
+    def _streamed_normal(self) -> list[Example]:
+        return self.setup.normal_halves()[1]
 
     def words(self) -> Words:
         if isinstance(self.adapter, PaperAdapter):

@@ -40,7 +40,7 @@ def plot_evaluation(scored: Scored, report: Mapping[str, Any], folder: Path) -> 
 
 def plot_shifts(shifts: Mapping[tuple[str, str], Sequence["ShiftResult"]], path: Path) -> None:
     """A panel for each shift, with the mean of its repeats."""
-    with _panels(path, len(shifts), columns=2, size=(5.5, 3.4)) as panels:
+    with panels_in(path, len(shifts), columns=2, size=(5.5, 3.4)) as panels:
         for axes, ((old, new), repeats) in zip(panels, shifts.items(), strict=True):
             days = np.array([step.day for step in repeats[0].steps])
             after = days[[step.trend == new for step in repeats[0].steps]]
@@ -71,7 +71,7 @@ def _by_site(scored: Scored) -> Iterator[tuple[str, np.ndarray, np.ndarray, np.n
 def _plot_roc(scored: Scored, report: Mapping[str, Any], folder: Path) -> None:
     """roc.json is the sites' mean curve, weighted by pairs so that its area is the AUC."""
     grid, heights, pairs = np.linspace(0, 1, 201), [], []
-    with _panels(folder / "roc.png") as (axes,):
+    with panels_in(folder / "roc.png") as (axes,):
         for site, labels, scores, weights in _by_site(scored):
             false, true, _ = roc_curve(labels, scores, sample_weight=weights)
             axes.plot(false, true, label=f"{site or 'test'}: AUC {np.trapezoid(true, false):.3f}")
@@ -90,7 +90,7 @@ def _plot_roc(scored: Scored, report: Mapping[str, Any], folder: Path) -> None:
 
 
 def _plot_precision_recall(scored: Scored, path: Path) -> None:
-    with _panels(path) as (axes,):
+    with panels_in(path) as (axes,):
         for site, labels, scores, weights in _by_site(scored):
             precision, recall, _ = precision_recall_curve(labels, scores, sample_weight=weights)
             average = average_precision_score(labels, scores, sample_weight=weights)
@@ -114,7 +114,7 @@ def _plot_class_auc(report: Mapping[str, Any], path: Path) -> None:
         for label, auc in report["class_auc"].items()
         if auc is not None
     ]
-    with _panels(path, size=(5.5, 1.2 + 0.3 * len(rows))) as (axes,):
+    with panels_in(path, size=(5.5, 1.2 + 0.3 * len(rows))) as (axes,):
         for place, (_, auc, interval) in enumerate(rows):
             axes.plot(interval or [], [place] * len(interval or []), color="C0")
             axes.plot([auc], [place], "o", color="C0", clip_on=False)
@@ -130,7 +130,7 @@ def _plot_scores(scored: Scored, path: Path) -> None:
         by_label.setdefault(example.video.label, []).append(index)
     in_turns = itertools.chain.from_iterable(itertools.zip_longest(*by_label.values()))
     shown = sorted([index for index in in_turns if index is not None][:_TIMELINES])
-    with _panels(path, len(shown), columns=3, size=(3.8, 1.9)) as panels:
+    with panels_in(path, len(shown), columns=3, size=(3.8, 1.9)) as panels:
         for axes, index in zip(panels, shown, strict=True):
             video, track = scored.examples[index].video, scored.examples[index].track
             scores = scored.overall[index]
@@ -150,7 +150,7 @@ def _plot_scores(scored: Scored, path: Path) -> None:
 
 
 @contextmanager
-def _panels(
+def panels_in(
     path: Path, count: int = 1, columns: int = 1, size: tuple[float, float] = (4.6, 4.2)
 ) -> Iterator[list[Axes]]:
     """Yield `count` panels of `size` inches each, and save them as one picture."""

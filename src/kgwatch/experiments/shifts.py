@@ -38,16 +38,11 @@ class ShiftResult:
 
 
 def replay(box: Box, trends: Sequence[str], share: float) -> Iterator[Step]:
-    """Stream one day for each entry of `trends`, and adapt after each."""
-    setup, normal = box.setup, box.setup.normal_halves()[1]
-    trained_on = box.trained.graphs[0].mission
+    """Stream one day for each entry of `trends`, and measure after each update."""
     static = {trend: box.auc(trend, box.bundle.knowledge).value for trend in set(trends)}
     step = None
     for trend in trends:
-        # The trained class's validation videos belong to the guard.
-        splits = ("train",) if trend == trained_on else ("train", "val")
-        box.watch(box.draw_day(setup.of(trend, *splits), normal, share))
-        update = box.adapt()
+        update = box.live(trend, share)
         if step and step.trend == trend and not update.accepted:
             adapted, words = step.adapted_auc, step.words
         else:
@@ -56,24 +51,37 @@ def replay(box: Box, trends: Sequence[str], share: float) -> Iterator[Step]:
         yield step
 
 
-def retrained_auc(setup: Setup, label: str) -> float | None:
+def days_of(shift: tuple[str, str]) -> list[str]:
+    return [shift[0]] * DAYS_BEFORE + [shift[1]] * DAYS_AFTER
+
+
+def before_shift(setup: Setup, label: str) -> Box:
+    return setup.deploy(label, setup.normal_halves()[0])
+
+
+def retrained(setup: Setup, label: str) -> Box:
     """The cloud's answer: the same method, with labels, on all the normal training video."""
-    with setup.deploy(label, setup.of(NORMAL, "train", "val")) as box:
-        return box.auc(label).value
+    return setup.deploy(label, setup.of(NORMAL, "train", "val"))
 
 
 def run_shift(setup: Setup, shift: tuple[str, str], anomaly_share: float) -> ShiftResult:
+    retrained_auc = retrained(setup, shift[1]).auc(shift[1]).value
+    return measure_shift(before_shift(setup, shift[0]), shift, anomaly_share, retrained_auc)
+
+
+def measure_shift(
+    box: Box, shift: tuple[str, str], anomaly_share: float, retrained_auc: float | None
+) -> ShiftResult:
     old, new = shift
-    with setup.deploy(old, setup.normal_halves()[0]) as box:
-        steps = list(replay(box, [old] * DAYS_BEFORE + [new] * DAYS_AFTER, anomaly_share))
-        accepted = [step.update for step in steps[DAYS_BEFORE:] if step.update.accepted]
-        return ShiftResult(
-            static_auc=steps[-1].static_auc,
-            adapted_auc=steps[-1].adapted_auc,
-            retrained_auc=retrained_auc(setup, new),
-            gain_interval=(box.auc(new) - box.auc(new, box.bundle.knowledge)).interval(),
-            old_static_auc=steps[0].static_auc,
-            old_adapted_auc=box.auc(old).value,
-            gained_words=accepted[-1].gained_words if accepted else (),
-            steps=steps,
-        )
+    steps = list(replay(box, days_of(shift), anomaly_share))
+    accepted = [step.update for step in steps[DAYS_BEFORE:] if step.update.accepted]
+    return ShiftResult(
+        static_auc=steps[-1].static_auc,
+        adapted_auc=steps[-1].adapted_auc,
+        retrained_auc=retrained_auc,
+        gain_interval=(box.auc(new) - box.auc(new, box.bundle.knowledge)).interval(),
+        old_static_auc=steps[0].static_auc,
+        old_adapted_auc=box.auc(old).value,
+        gained_words=accepted[-1].gained_words if accepted else (),
+        steps=steps,
+    )

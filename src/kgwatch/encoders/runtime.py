@@ -55,8 +55,8 @@ class Encoder:
     def open(self, path: Path) -> VideoReader:
         return VideoReader(path, rate=self.sampling.rate)
 
-    def embed_frames(self, frames: Iterable[Frame]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """The times and feature rows of one camera's frames, a few seconds at a time."""
+    def embed_frames(self, frames: Iterable[Frame], at_once: int = _GLIMPSES_AT_ONCE) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """The times and feature rows of one camera's frames, in batches that keep the cores busy."""
         glimpses = Sampler(self.sampling).glimpses(frames)
-        while batch := list(itertools.islice(glimpses, _GLIMPSES_AT_ONCE)):
+        while batch := list(itertools.islice(glimpses, at_once)):
             yield np.array([glimpse.time_s for glimpse in batch]), self.embed(batch)

@@ -1,6 +1,7 @@
 """The Prefect server that flows report to: the user's own, or one started on loopback."""
 
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -15,6 +16,11 @@ from prefect.settings import get_current_settings, temporary_settings
 from kgwatch.errors import KgwatchError
 
 _START_S = 180
+
+
+def exit_on_sigterm() -> None:
+    """Dying of the signal would skip the clean-up, and leave a server that we started running."""
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
 
 
 def check_server() -> bool:
@@ -40,6 +46,7 @@ def scheduling_server(port: int) -> Iterator[str]:
                 f"port {port} is taken. Choose another with --port, or set PREFECT_API_URL if "
                 "that is your Prefect server"
             )
+    exit_on_sigterm()
     address = f"http://127.0.0.1:{port}"
     command = [sys.executable, "-m", "prefect", "server", "start", "--host", "127.0.0.1"]
     server = subprocess.Popen(

@@ -13,11 +13,15 @@ graph:
   model: null
   depth: 3
 
-train: {}           # what to change from the defaults, which docs/pipeline.md lists
-adapt: {}
+train:              # null takes the method's own value; docs/pipeline.md lists every parameter
+  steps: null
+  learning_rate: null
+
+adapt:
+  metric: euclidean # or cosine or dot: how concepts are read back as words
 
 simulate:
-  shifts: null      # such as [[Stealing, Gun]]; null picks one from the data, [] skips the stage
+  shifts: null      # such as [[Stealing, Gun]]; null picks one from the data, [] runs none
   anomaly_share: 0.5
   repeats: 1        # runs of each shift, with seeds from `seed` upward
 

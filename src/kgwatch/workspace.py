@@ -31,6 +31,7 @@ METRICS = Path("reports/metrics.json")
 PLOTS = Path("reports/plots")
 EVALUATIONS = Path("reports/evaluations")
 SHIFTS = Path("reports/shifts.json")
+TUNING = Path("reports/tuning.json")
 SHIFT_STEPS = Path("reports/shifts")
 
 CACHE_VARIABLE = "KGWATCH_CACHE"

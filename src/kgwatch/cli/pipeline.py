@@ -17,7 +17,7 @@ _STAGE_HELP = {
     "evaluate": "measure this workspace's bundle, or any bundle on other footage",
     "simulate": "replay shifts of trend against a static and an adapting model",
 }
-_QUIET_PREFECT = {
+QUIET_PREFECT = {
     "PREFECT_LOGGING_LEVEL": "CRITICAL",
     "PREFECT_LOGGING_INTERNAL_LEVEL": "CRITICAL",
     "PREFECT_SERVER_LOGGING_LEVEL": "CRITICAL",
@@ -32,13 +32,13 @@ def add_commands(commands: Any) -> None:
     init.set_defaults(handler=_init)
 
     run = commands.add_parser("run", help="run every stage that is out of date")
-    _add_changes(run)
+    add_changes(run)
     run.set_defaults(handler=_run)
 
     for name, summary in _STAGE_HELP.items():
         description = f"{summary.capitalize()}, after any earlier stage that is out of date."
         stage = commands.add_parser(name, help=summary, description=description)
-        _add_changes(stage)
+        add_changes(stage)
         stage.add_argument(
             "--no-dvc", action="store_true", help="do only this stage's work (dvc.yaml uses this)"
         )
@@ -48,7 +48,7 @@ def add_commands(commands: Any) -> None:
             stage.set_defaults(handler=_evaluate)
 
 
-def _add_changes(parser: argparse.ArgumentParser) -> None:
+def add_changes(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--data", metavar="PATH", help="a manifest, or a folder of videos")
     parser.add_argument(
         "--set",
@@ -60,7 +60,7 @@ def _add_changes(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def _changes(args: argparse.Namespace) -> dict[str, Any]:
+def changes_of(args: argparse.Namespace) -> dict[str, Any]:
     from kgwatch.params import parse_setting
 
     return dict(map(parse_setting, args.settings)) | ({"data": args.data} if args.data else {})
@@ -82,12 +82,13 @@ def _run(args: argparse.Namespace) -> None:
     from kgwatch.workspace import locked
 
     with locked():
-        get_ready(_changes(args), STAGES)
-        os.environ.update(_QUIET_PREFECT | os.environ)
+        get_ready(changes_of(args), STAGES)
+        os.environ.update(QUIET_PREFECT | os.environ)
         from kgwatch.flows.pipeline import pipeline
-        from kgwatch.flows.servers import check_server
+        from kgwatch.flows.servers import check_server, exit_on_sigterm
 
         check_server()
+        exit_on_sigterm()
         pipeline()
         print(f"\n{run_summary()}")
 
@@ -101,9 +102,9 @@ def _stage(args: argparse.Namespace) -> None:
     stages = leading_to(args.stage)
     with locked():
         if args.no_dvc:
-            stages[-1].run(get_ready(_changes(args), stages[-1:]))
+            stages[-1].run(get_ready(changes_of(args), stages[-1:]))
         else:
-            get_ready(_changes(args), stages)
+            get_ready(changes_of(args), stages)
             for stage in stages:
                 reproduce(stage)
         print(stage_summary(stages[-1]))

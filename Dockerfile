@@ -1,0 +1,31 @@
+# docker build --target edge -t kgwatch-edge .          scoring and watching, without torch
+# docker build --target pipeline -t kgwatch-pipeline .  everything
+# BASE is any Debian image with Python 3.11 or newer and its venv module.
+ARG BASE=docker.io/library/python:3.11-slim-bookworm
+
+FROM ${BASE} AS base
+RUN useradd --create-home --uid 1000 kgwatch \
+    && install -d -o kgwatch -g kgwatch /workspace /state \
+    && python3 -m venv /opt/kgwatch
+ENV PATH=/opt/kgwatch/bin:$PATH LANG=C.UTF-8 PYTHONUNBUFFERED=1
+ENTRYPOINT ["kgwatch"]
+CMD ["--help"]
+
+FROM base AS edge
+RUN --mount=type=bind,target=/source \
+    cp -r /source /tmp/source \
+    && pip install --no-cache-dir --constraint /source/constraints.txt /tmp/source \
+    && rm -r /tmp/source
+USER 1000
+WORKDIR /state
+
+FROM base AS pipeline
+# PyPI's torch brings gigabytes of CUDA. For a GPU, pass --build-arg TORCH_SOURCE=
+ARG TORCH_SOURCE="--index-url https://download.pytorch.org/whl/cpu"
+RUN --mount=type=bind,target=/source \
+    cp -r /source /tmp/source \
+    && pip install --no-cache-dir --constraint /source/constraints.txt --no-deps $TORCH_SOURCE torch \
+    && pip install --no-cache-dir --constraint /source/constraints.txt "/tmp/source[train]" \
+    && rm -r /tmp/source
+USER 1000
+WORKDIR /workspace

@@ -77,6 +77,7 @@ class Sampler:
         self._steps: deque[Step] = deque(maxlen=settings.motion_ticks)
         self._latest: tuple[Frame, np.ndarray] | None = None
         self._due = settings.ticks_per_glimpse // 2
+        self._focus = np.zeros(0)
         self._crop: View | None = None
         self._scene: View | None = None
 
@@ -114,12 +115,13 @@ class Sampler:
         width, height = max(1, round(frame.width * scale)), max(1, round(frame.height * scale))
         picture = frame.rgb(width, height)
 
+        def has_changed(view: View) -> bool:
+            changed = np.count_nonzero(np.abs(cells - view.cells) > settings.changed_levels)
+            return bool(changed >= settings.changed_cells)
+
         def is_stale(view: View, least_ticks: int) -> bool:
             age = tick - view.tick
-            changed = np.count_nonzero(np.abs(cells - view.cells) > settings.changed_levels)
-            return age >= settings.longest_ticks or (
-                age >= least_ticks and changed >= settings.changed_cells
-            )
+            return age >= settings.longest_ticks or (age >= least_ticks and has_changed(view))
 
         def take(side: int, box: Box | None = None) -> View:
             image = Image.fromarray(self._masked(picture))
@@ -127,7 +129,10 @@ class Sampler:
             return View(np.asarray(resized), tick, cells)
 
         if self._crop is None or is_stale(self._crop, settings.crop_ticks):
-            self._crop = take(settings.crop_side, busiest_square(self._activity(cells), width, height))
+            # In a still picture the crop stays where it was, on whoever may be lying there.
+            if self._crop is None or has_changed(self._crop):
+                self._focus = self._activity(cells)
+            self._crop = take(settings.crop_side, busiest_square(self._focus, width, height))
         if self._scene is None or is_stale(self._scene, settings.scene_ticks):
             self._scene = take(settings.scene_side)
         return Glimpse(frame.time_s, picture, self._crop, self._scene, describe_motion(self._steps))

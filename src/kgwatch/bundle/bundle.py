@@ -31,6 +31,7 @@ class Bundle:
     def __init__(self, folder: Path, checksums: dict[str, str]) -> None:
         self.folder = folder
         self.id = hashlib.sha256(json.dumps(checksums, sort_keys=True).encode()).hexdigest()[:12]
+        self.size_bytes = sum((folder / name).stat().st_size for name in checksums)
         described = json.loads((folder / DESCRIPTION).read_bytes())
         self.method: Method = described["method"]
         self.space = Space.model_validate(described["space"])
@@ -67,7 +68,9 @@ class Bundle:
         try:
             return cls(folder, checksums)
         except (ValueError, LookupError, RuntimeError) as error:
-            raise KgwatchError(f"the bundle {folder} is not one that this kgwatch can read") from error
+            raise KgwatchError(
+                f"the bundle {folder} is not one that this kgwatch can read"
+            ) from error
 
     @property
     def adapts_on_edge(self) -> bool:

@@ -59,7 +59,7 @@ def calibration_views(videos: Sequence[Path], sampling: Sampling) -> list[np.nda
 
 
 def quantise(tower: ImageTower, views: Sequence[np.ndarray], path: Path) -> int:
-    """Save the tower as int8, for one view of any size at a time. Returns the width of its output."""
+    """Save the tower as int8, for one view of any size. Returns the width of its output."""
     switch_off_telemetry()
     import nncf
     import openvino

@@ -16,6 +16,7 @@ from kgwatch.video.sampler import Glimpse, Sampler, Sampling
 
 MODEL_FILE = "image.xml"
 _GLIMPSES_AT_ONCE = 32
+_MOST_THREADS = 8
 
 
 class Encoder:
@@ -26,7 +27,7 @@ class Encoder:
     def __init__(self, folder: Path, threads: int | None = None) -> None:
         self.space = read_space(folder)
         self.sampling = self.space.sampling or Sampling()
-        self.threads = threads or os.cpu_count() or 1
+        self.threads = threads or min(os.cpu_count() or 1, _MOST_THREADS)
         self._folder = folder
         self._model: CompiledModel | None = None
         self._loading = threading.Lock()
@@ -55,8 +56,10 @@ class Encoder:
     def open(self, path: Path) -> VideoReader:
         return VideoReader(path, rate=self.sampling.rate)
 
-    def embed_frames(self, frames: Iterable[Frame], at_once: int = _GLIMPSES_AT_ONCE) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """The times and feature rows of one camera's frames, in batches that keep the cores busy."""
+    def embed_frames(
+        self, frames: Iterable[Frame], at_once: int = _GLIMPSES_AT_ONCE
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """The times and feature rows of one camera's frames, in batches to fill the cores."""
         glimpses = Sampler(self.sampling).glimpses(frames)
         while batch := list(itertools.islice(glimpses, at_once)):
             yield np.array([glimpse.time_s for glimpse in batch]), self.embed(batch)

@@ -71,8 +71,11 @@ class Setup:
         graphs = [graph for graph in self.graphs if label_key(graph.mission) == label_key(label)]
         return self.deploy_on([*self.of(label, "train", "val"), *normal], graphs)
 
+    def train_on(self, examples: Sequence[Example], graphs: Sequence[ConceptGraph]) -> Trained:
+        return train(examples, graphs, self.space, self.text, self.method, self.train, self.seed)
+
     def deploy_on(self, examples: Sequence[Example], graphs: Sequence[ConceptGraph]) -> "Box":
-        trained = train(examples, graphs, self.space, self.text, self.method, self.train, self.seed)
+        trained = self.train_on(examples, graphs)
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
             write_bundle(trained, examples, None, Path(folder))
             return Box(self, trained, Bundle.open(folder))

@@ -22,7 +22,7 @@ def export_forward(trained: Trained, path: Path) -> None:
 
 
 def export_gradient(trained: Trained, samples: int, path: Path) -> None:
-    """From the network's inputs and the slope of a loss in each logit, to its slope in each concept.
+    """From the network's inputs and a loss's slope in each logit, to its slope in each concept.
 
     Tracing through autograd fixes the shapes: `samples` samples, and as many decisions.
     """
@@ -58,4 +58,10 @@ def _save(module: torch.nn.Module, inputs: tuple[Tensor, ...], shapes: list, pat
     with warnings.catch_warnings(), torch.no_grad():
         warnings.simplefilter("ignore")
         model = openvino.convert_model(module, example_input=inputs, input=list(map(list, shapes)))
+    # The converter numbers its names across a process. The same model must give the same file.
+    model.set_friendly_name(path.stem)
+    for number, node in enumerate(model.get_ordered_ops()):
+        node.set_friendly_name(f"node{number}")
+        for place, output in enumerate(node.outputs()):
+            output.set_names({f"node{number}.{place}"})
     openvino.save_model(model, path, compress_to_fp16=False)

@@ -39,7 +39,7 @@ class GraphNetwork(nn.Module):
 
     `forward(sights, windows, concepts, wiring)` takes (samples, width) sights, (decisions, window)
     row numbers into them, a row for each concept and `Layout.wiring`. It returns (decisions,
-    1 + missions) logits, Normal first. A sample passes the graph once, however many windows hold it.
+    1 + missions) logits, Normal first. A sample passes the graph once, for all its windows.
     """
 
     window: int

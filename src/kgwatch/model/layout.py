@@ -39,14 +39,13 @@ class Layout:
 
     def wiring(self, graphs: Sequence[ConceptGraph]) -> np.ndarray:
         """Each candidate edge's share of its target's messages (Eq. 3), or 0 if it is absent."""
-        linked = np.ones((len(self.mission_of),) * 2, np.float32)
-        linked[: self.concepts, : self.concepts] = 0
+        nodes, links = len(self.mission_of), []
         for graph, rows in zip(graphs, self.rows, strict=True):
             number = {name: rows.start + index for index, name in enumerate(graph.concepts)}
-            for parent, child in graph.edges:
-                linked[number[parent], number[child]] = 1
+            links += [number[parent] * nodes + number[child] for parent, child in graph.edges]
         sources, targets = np.concatenate(self.layers, axis=1)
-        present = linked[sources, targets]
+        always = np.maximum(sources, targets) >= self.concepts  # from a sensor, or to an embedding
+        present = (always | np.isin(sources * nodes + targets, links)).astype(np.float32)
         return present / np.bincount(targets, present)[targets].astype(np.float32)
 
 

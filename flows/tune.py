@@ -1,10 +1,10 @@
 """Tuning the monitor's N and t' as a Prefect flow."""
 
+from kgwatch.flows.pipeline import run_name, run_stages
 from prefect import flow, task
 from prefect.cache_policies import NO_CACHE
 
 from kgwatch.experiments.tuning import Trial
-from kgwatch.flows.pipeline import run_name, run_stages
 from kgwatch.params import read_params
 from kgwatch.pipeline.stage_graph import leading_to
 from kgwatch.stages import tune
@@ -16,5 +16,7 @@ NEEDED = [stage for stage in leading_to("train") if stage.name != "train"]
 def tuning() -> Trial:
     run_stages(NEEDED)
     params, _ = read_params({})
-    try_shift = task(tune.try_shift, task_run_name="{shift[0]} to {shift[1]}", cache_policy=NO_CACHE)
+    try_shift = task(
+        tune.try_shift, task_run_name="{shift[0]} to {shift[1]}", cache_policy=NO_CACHE
+    )
     return tune.record(params, [try_shift(params, shift) for shift in tune.shifts(params)])

@@ -27,7 +27,14 @@ def try_shift(params: Params, shift: Shift) -> list[Trial]:
     examples, space = prepared.examples()
     text = prepared.text_encoder(params) if space.is_video else None
     setup = Setup(
-        examples, prepared.graphs(), space, text, params.method, params.train, params.adapt, params.seed
+        examples,
+        prepared.graphs(),
+        space,
+        text,
+        params.method,
+        params.train,
+        params.adapt,
+        params.seed,
     )
     return try_settings(setup, shift, params.simulate.anomaly_share)
 

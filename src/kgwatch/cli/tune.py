@@ -1,0 +1,32 @@
+"""`tune`: choose the monitor's window and lag, and write them to params.yaml."""
+
+import argparse
+import os
+from typing import Any
+
+from kgwatch.cli.pipeline import QUIET_PREFECT, add_changes, changes_of
+
+
+def add_commands(commands: Any) -> None:
+    tune = commands.add_parser("tune", help="choose adapt.window and adapt.lag on validation data")
+    add_changes(tune)
+    tune.set_defaults(handler=_tune)
+
+
+def _tune(args: argparse.Namespace) -> None:
+    from kgwatch import workspace as at
+    from kgwatch.pipeline.runner import get_ready
+
+    with at.locked():
+        os.environ.update(QUIET_PREFECT | os.environ)
+        from kgwatch.flows.servers import check_server
+        from kgwatch.flows.tune import NEEDED, tuning
+
+        get_ready(changes_of(args), NEEDED)
+        check_server()
+        best = tuning()
+        get_ready({"adapt.window": best.window, "adapt.lag": best.lag}, NEEDED)
+    print(
+        f"{at.PARAMS} now has adapt.window {best.window} and adapt.lag {best.lag} "
+        f"(validation AUC {best.auc:.3f}). Every trial is in {at.TUNING} and in MLflow."
+    )

@@ -1,0 +1,25 @@
+"""Renew the shipped phrase vectors after an edit of the lexicon or of a bundled graph.
+
+python -m scripts.ship_phrases
+"""
+
+import tempfile
+from pathlib import Path
+
+from kgwatch.encoders.text import DEFAULT_ENCODER, SHIPPED, TextEncoder, write_vectors
+from kgwatch.graph import bundled
+from kgwatch.graph.lexicon import load_lexicon
+from kgwatch.graph.storage import load_graph
+
+
+def bundled_phrases() -> list[str]:
+    files = sorted(Path(bundled.__file__).with_name("missions").glob("*.yaml"))
+    concepts = [name for path in files for name in load_graph(path).concepts]
+    return list(dict.fromkeys([*concepts, *(phrase.text for phrase in load_lexicon())]))
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as cache:
+        phrases = bundled_phrases()
+        vectors = TextEncoder(DEFAULT_ENCODER, None, Path(cache))(phrases).astype("float16")
+    write_vectors(SHIPPED, dict(zip(phrases, vectors, strict=True)))

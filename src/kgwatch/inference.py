@@ -15,6 +15,7 @@ class CompiledModel:
         switch_off_telemetry()
         import openvino
 
+        openvino.Type.f32.to_dtype()  # its first call deadlocks if two threads make it at once
         self._model = openvino.Core().compile_model(
             path,
             "CPU",

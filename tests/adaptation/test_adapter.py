@@ -60,6 +60,18 @@ def test_normal_days_change_nothing(box):
     assert not any(box.live("Stealing", 0.0).accepted for _ in range(40))
 
 
+@pytest.mark.parametrize("provisional", [True, False])
+def test_only_a_provisional_change_is_withdrawn_when_its_trend_ends(box, monkeypatch, provisional):
+    monkeypatch.setattr(adapter, "FIRM_EVIDENCE", 99 if provisional else 0)
+    box.knowledge = learned = Knowledge.from_bytes(first_accepted(box).knowledge.to_bytes())
+    box.segments = []
+    for _ in range(3):
+        box.live("Explosion", 0.0)
+    expected = box.bundle.knowledge if provisional else learned
+    assert box.knowledge.to_bytes() == expected.to_bytes()
+    assert not ask_again(box, learned, [(learned, box.bundle.knowledge)]).accepted
+
+
 def test_a_changed_scene_is_not_an_anomaly(box):
     box.watch([made_up.example("Normal", 5000 + n, offset=1.0) for n in range(64)])
     assert "the scene has" in box.adapt().reason

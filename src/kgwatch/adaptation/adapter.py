@@ -1,6 +1,8 @@
 """One update of a `grounded` graph: evidence, a candidate, and the guard's verdict."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,12 +22,21 @@ from kgwatch.model.vocabulary import AGITATION
 
 LEAST_CLIPS = 16
 LEAST_EVIDENCE, LEAST_HARM_EVIDENCE = 3.0, 2.0
+FIRM_EVIDENCE, FADED_EVIDENCE = 4.5, 2.2
+"""Chance reaches the least evidence now and then in a year of updates. So a change on less than
+firm evidence is provisional, and is withdrawn when the evidence fades."""
 LEAST_CONFIRMED = 3
 """This many confirmed events are evidence enough."""
 MOST_ANOMALOUS = 0.8
 """When more of the footage than this has changed, it is the scene that has."""
 LEVELS = (0.0, -0.5, -1.0, -2.0)
 """How loud a new path may be, tried in turn: standard deviations from the trained paths."""
+
+
+class Proposal(NamedTuple):
+    candidate: Knowledge
+    reason: str
+    words: tuple[str, ...] = ()
 
 
 class Adapter:
@@ -60,29 +71,29 @@ class Adapter:
         trend = contrast.find(own, self._harm(rows), confirmed, dismissed)
         probe.flops += contrast.flops
         guard = Guard(probe, vetoed)
-        doubt = None if confirmed.sum() >= LEAST_CONFIRMED else self._doubt(trend)
+        is_confirmed = confirmed.sum() >= LEAST_CONFIRMED
+        doubt = None if is_confirmed else self._doubt(trend)
         if not doubt and guard.repeats_rollback(rows[trend.members], rows[~trend.members]):
             doubt = "this trend was learned before and rolled back"
+        corrected = correct(probe, knowledge, rows[dismissed])
+        if corrected and guard.repeats_correction(rows[dismissed]):
+            corrected = None
 
-        def candidates() -> Iterator[tuple[Knowledge, str, tuple[str, ...]]]:
-            nonlocal doubt
-            corrected = correct(probe, knowledge, rows[dismissed])
-            if corrected and guard.repeats_correction(rows[dismissed]):
-                corrected = None
-            if not doubt:
-                lesson = self._lesson(probe, corrected or knowledge, rows, trend)
-                reason = (
-                    f"{trend.members.sum()} of {len(clips)} clips show a new trend "
-                    f"({trend.excess.evidence:.1f} standard deviations)"
-                )
-                if lesson.is_known():
-                    doubt = "the graph already knows the current trend"
-                else:
-                    yield from ((lesson.apply(level), reason, lesson.words) for level in LEVELS)
-            if corrected:
-                yield corrected, "concepts moved away from dismissed events", ()
+        proposals: list[Proposal] = []
+        if not doubt:
+            lesson = self._lesson(probe, corrected or knowledge, rows, trend)
+            is_firm = is_confirmed or trend.excess.evidence >= FIRM_EVIDENCE
+            if lesson.is_known() and not (is_firm and knowledge.fallback):
+                doubt = "the graph already knows the current trend"
+            else:
+                proposals += _learning(lesson, trend, knowledge, is_firm)
+        elif trend.excess.evidence < FADED_EVIDENCE and (earlier := guard.fallback(knowledge)):
+            reason = "a provisional change is withdrawn: its evidence did not hold up"
+            proposals.append(Proposal(earlier, reason))
+        if corrected:
+            proposals.append(Proposal(corrected, "concepts moved away from dismissed events"))
 
-        for candidate, reason, words in candidates():
+        for candidate, reason, words in proposals:
             normal_scores = guard.normal_scores(candidate)
             if (loss := guard.old_class_loss(candidate, normal_scores)) <= OLD_CLASS_LOSS:
                 changes = changes_between(knowledge, candidate)
@@ -106,3 +117,14 @@ class Adapter:
         if self._bundle.space.is_video and trend.harm_evidence < LEAST_HARM_EVIDENCE:
             return "the footage has changed, but looks no more harmful than normal footage does"
         return None
+
+
+def _learning(lesson: Lesson, trend: Trend, before: Knowledge, is_firm: bool) -> list[Proposal]:
+    """The lesson at each level, loudest first."""
+    fallback = None if is_firm else before.fallback or before
+    reason = (
+        f"{trend.members.sum()} clips show a new trend ({trend.excess.evidence:.1f} standard "
+        f"deviations{'' if is_firm else ', so the change is provisional'})"
+    )
+    candidates = (replace(lesson.apply(level), fallback=fallback) for level in LEVELS)
+    return [Proposal(candidate, reason, lesson.words) for candidate in candidates]

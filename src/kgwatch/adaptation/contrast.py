@@ -16,7 +16,7 @@ OWN_WEIGHT, HARM_WEIGHT = 0.5, 0.6
 """Beside the fit's own score: the shipped model's, and how harmful a clip looks."""
 SHORT_SPANS = (48, 128)
 """A trend that has just begun shows in the newest clips before it shows in the whole window."""
-SHORT_SPAN_PENALTY = 1.3
+SHORT_SPAN_PENALTY = 1.8
 """A short span holds new clips every day, so chance has many more tries at it."""
 LEAST_MEMBERS = 5
 

@@ -55,6 +55,13 @@ class Guard:
 
         return any(alerts(before) and not alerts(after) for before, after in self._vetoed)
 
+    def fallback(self, current: Knowledge) -> Knowledge | None:
+        """What a provisional graph may go back to. One that an operator restored stays."""
+        restored = any(
+            np.array_equal(before.concepts, current.concepts) for before, _ in self._vetoed
+        )
+        return None if restored else current.fallback
+
     @cached_property
     def _shipped_auc(self) -> float:
         return self._old_class_auc(self._probe.bundle.knowledge, self._probe.bundle.normal_scores)

@@ -18,6 +18,8 @@ class Knowledge:
     """float32, a row for each concept of each graph in turn."""
     learned: dict[str, tuple[str, ...]] = field(default_factory=dict)
     """By mission, the path of concepts that was created after training, first level first."""
+    fallback: "Knowledge | None" = None
+    """What to go back to if the evidence for a provisional change does not hold up."""
 
     @cached_property
     def layout(self) -> Layout:
@@ -38,13 +40,13 @@ class Knowledge:
         return self.layout.rows[mission].start + self.graphs[mission].concepts.index(concept)
 
     def to_bytes(self) -> bytes:
-        """A line of JSON, then the vectors in NumPy's format."""
+        """A line of JSON, the vectors in NumPy's format, and then the fallback if there is one."""
         graphs = [graph.to_dict() for graph in self.graphs]
         header = {"graphs": graphs, "learned": self.learned}
         content = io.BytesIO()
         content.write(json.dumps(header).encode() + b"\n")
         np.save(content, self.concepts)
-        return content.getvalue()
+        return content.getvalue() + (self.fallback.to_bytes() if self.fallback else b"")
 
     @classmethod
     def from_bytes(cls, body: bytes) -> "Knowledge":
@@ -52,4 +54,5 @@ class Knowledge:
         header = json.loads(content.readline())
         learned = {mission: tuple(path) for mission, path in header["learned"].items()}
         graphs = tuple(map(ConceptGraph.from_dict, header["graphs"]))
-        return cls(graphs, np.load(content), learned)
+        concepts, rest = np.load(content), content.read()
+        return cls(graphs, concepts, learned, cls.from_bytes(rest) if rest else None)

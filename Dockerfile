@@ -12,10 +12,12 @@ ENTRYPOINT ["kgwatch"]
 CMD ["--help"]
 
 FROM base AS edge
+# kgwatch runs OpenVINO on the CPU only, so its other plugins go.
 RUN --mount=type=bind,target=/source \
     cp -r /source /tmp/source \
     && pip install --no-cache-dir --constraint /source/constraints.txt /tmp/source \
-    && rm -r /tmp/source
+    && pip uninstall --yes pip setuptools \
+    && rm -rf /tmp/source /opt/kgwatch/lib/*/site-packages/openvino/libs/*_intel_[gn]pu_*
 USER 1000
 WORKDIR /state
 

@@ -18,7 +18,7 @@ def run_name() -> str:
 def run_stages(stages: Sequence[Stage] = STAGES) -> None:
     """DVC, not Prefect's cache, decides what to skip. The caller holds the workspace's lock."""
     for stage in stages:
-        task(reproduce, name=stage.name, task_run_name=stage.title, cache_policy=NO_CACHE)(stage)
+        task(name=stage.name, task_run_name=stage.title, cache_policy=NO_CACHE)(reproduce)(stage)
 
 
 @flow(name="kgwatch run", flow_run_name=run_name)

@@ -10,7 +10,7 @@ from pathlib import Path
 from kgwatch.flows.pipeline import run_name, run_stages
 from kgwatch.flows.servers import scheduling_server
 from prefect import flow, get_run_logger, task
-from prefect.client.schemas.objects import ConcurrencyLimitConfig
+from prefect.client.schemas.objects import ConcurrencyLimitConfig, ConcurrencyLimitStrategy
 from prefect.client.schemas.schedules import CronSchedule
 from prefect.types.entrypoint import EntrypointType
 
@@ -58,6 +58,8 @@ def serve(cron: str, model: str, margin: float, port: int) -> None:
             name,
             cron=cron,
             parameters={"workspace": str(folder), "model": model, "margin": margin},
-            global_limit=ConcurrencyLimitConfig(limit=1, collision_strategy="CANCEL_NEW"),
+            global_limit=ConcurrencyLimitConfig(
+                limit=1, collision_strategy=ConcurrencyLimitStrategy.CANCEL_NEW
+            ),
             entrypoint_type=EntrypointType.MODULE_PATH,
         )

@@ -96,9 +96,7 @@ def _plot_precision_recall(scored: Scored, path: Path) -> None:
             average = average_precision_score(labels, scores, sample_weight=weights)
             label = f"{site or 'test'}: average precision {average:.3f}"
             (line,) = axes.step(recall, precision, where="post", label=label)
-            axes.axhline(
-                np.average(labels, weights=weights), **_GUIDE | {"color": line.get_color()}
-            )
+            axes.axhline(np.average(labels, weights=weights), color=line.get_color(), linestyle=":")
             axes.legend(loc="lower left")
         axes.set(xlabel="recall", ylabel="precision", ylim=(0, 1.02))
         axes.set(title="Precision and recall (dotted: chance)")

@@ -78,7 +78,7 @@ def register(run: Run, model: str, folder: Path, seen_groups: Collection[str]) -
 @contextmanager
 def downloaded(version: ModelVersion) -> Iterator[Downloaded]:
     with tempfile.TemporaryDirectory() as scratch:
-        model = Path(connect().download_artifacts(version.run_id, "model", scratch))
+        model = Path(connect().download_artifacts(str(version.run_id), "model", scratch))
         (folder,) = (model / "data").iterdir()
         yield Downloaded(folder, frozenset(read_json(model / _SEEN)))
 

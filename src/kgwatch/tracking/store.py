@@ -76,7 +76,7 @@ def connect() -> "MlflowClient":
     logging.getLogger("mlflow").setLevel(logging.ERROR)
     logging.getLogger("alembic").setLevel(logging.ERROR)
     os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
-    return mlflow.MlflowClient(tracking_uri(), tracking_uri())
+    return mlflow.MlflowClient(tracking_uri())
 
 
 @contextmanager
@@ -111,8 +111,8 @@ def open_run(
 def _experiment(client: "MlflowClient", name: str) -> str:
     experiment = client.get_experiment_by_name(name)
     if experiment is None:
-        artifacts = None if os.environ.get(URI_VARIABLE) else (MLRUNS / "artifacts").resolve()
-        return client.create_experiment(name, artifacts and artifacts.as_uri())
+        artifacts = (MLRUNS / "artifacts").resolve().as_uri()
+        return client.create_experiment(name, None if os.environ.get(URI_VARIABLE) else artifacts)
     if experiment.lifecycle_stage == "deleted":
         raise KgwatchError(
             f"the MLflow experiment {name!r} is deleted: restore it, or purge it with `mlflow gc`"

@@ -1,6 +1,6 @@
 """Events caught, their delay, and false alerts, on annotated video played as RTSP streams.
 
-    python -m benchmarks.edge_events BUNDLE DATA
+    python -m benchmarks.edge_events BUNDLE DATA [--files-only]
 
 Each video is a new camera. It is also watched as a file, and the two lists of events are compared.
 """
@@ -12,6 +12,7 @@ import tempfile
 from pathlib import Path
 
 import av
+import numpy as np
 
 from kgwatch.bundle.bundle import Bundle
 from kgwatch.data.catalogue import read_catalogue
@@ -47,7 +48,7 @@ def judge(events: list[dict], videos: list[Video], hours: float) -> dict:
     }
 
 
-def main(bundle: Path, data: Path, scratch: Path) -> None:
+def main(bundle: Path, data: Path, live: bool, scratch: Path) -> None:
     videos = read_catalogue(data, for_testing=True).videos
     paths = sorted((video.path for video in videos), key=duration_s)
     options = "--false-alerts-per-hour", RATE
@@ -56,6 +57,8 @@ def main(bundle: Path, data: Path, scratch: Path) -> None:
         for first in range(0, len(paths), AT_ONCE):
             group = paths[first : first + AT_ONCE]
             filed += watch_files(bundle, scratch / f"files{first}", group, *options).events
+            if not live:
+                continue
             state = scratch / f"streams{first}"
             watch, cameras, began = watch_streams(bundle, state, server, group, *options)
             dropped += sum(camera["dropped"] for camera in cameras)
@@ -67,17 +70,21 @@ def main(bundle: Path, data: Path, scratch: Path) -> None:
 
     marked_s = sum(end - start for video in videos for start, end in video.intervals)
     hours = (sum(map(duration_s, paths)) - marked_s) / 3600
-    lags = [event["told_s"] - event["start_s"] for event in streamed]
-    result = {
-        "events": {"files": len(filed), "streams": len(streamed), "dropped_glimpses": dropped},
-        "differences": sorted(set(outline(filed)) ^ set(outline(streamed))),
-        "median_frame_to_alert_s": statistics.median(lags) if lags else None,
-        f"at {RATE} an hour": judge(streamed, videos, hours),
-    }
+    events = streamed if live else [event | {"told_s": event["start_s"]} for event in filed]
+    result = {"events of files": len(filed), f"at {RATE} an hour": judge(events, videos, hours)}
+    if live:
+        lags = [event["told_s"] - event["start_s"] for event in streamed]
+        result |= {
+            "events of streams": len(streamed),
+            "dropped glimpses": dropped,
+            "only in files": sorted(set(outline(filed)) - set(outline(streamed))),
+            "only in streams": sorted(set(outline(streamed)) - set(outline(filed))),
+            "seconds from frame to alert": np.percentile(lags or [np.nan], [50, 100]).tolist(),
+        }
     # No video is long enough to refine its threshold, so a stricter one keeps a subset of events.
     scale = Scale.fit(Bundle.open(bundle).normal_scores)
     for rate in STRICTER_RATES:
-        kept = [e for e in streamed if e["peak_score"] >= scale.score(alert_level(rate).surprise)]
+        kept = [e for e in events if e["peak_score"] >= scale.score(alert_level(rate).surprise)]
         result[f"at {rate} an hour"] = judge(kept, videos, hours) | {"median_delay_s": None}
     print(json.dumps(result, indent=1))
 
@@ -89,4 +96,4 @@ def duration_s(path: Path) -> float:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        main(Path(sys.argv[1]), Path(sys.argv[2]), Path(folder))
+        main(Path(sys.argv[1]), Path(sys.argv[2]), "--files-only" not in sys.argv, Path(folder))

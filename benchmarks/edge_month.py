@@ -2,7 +2,7 @@
 
     python -m benchmarks.edge_month BUNDLE
 
-One synthetic camera films fights for five days and then fires. Train the bundle on fights alone.
+One synthetic camera films fights for five days and then fires. Use a bundle that knows no fires.
 """
 
 import sys
@@ -24,14 +24,15 @@ OLD, NEW = "Fighting", "Arson"
 
 def main(folder: Path, scratch: Path) -> None:
     video = draw_days(scratch / "month.mp4", [OLD] * 5 + [NEW] * 25)
-    watch, days = replay_days(folder, scratch / "state", video, SHIFT_DAY_S, "--keep-days", 10)
+    options = "--keep-days", 10, "--false-alerts-per-hour", 60
+    watch, days = replay_days(folder, scratch / "state", video, SHIFT_DAY_S, *options)
     print("day,memory_mb,disk_mb,true_alerts,false_alerts")
     for day, (memory, disk) in enumerate(days):
         starts = [e["start_s"] for e in watch.events if e["start_s"] // SHIFT_DAY_S == day]
         true = sum(map(is_unusual, starts))
         print(f"{day + 1},{memory:.0f},{disk:.2f},{true},{len(starts) - true}")
     print(kgwatch("history", "--state", watch.state).stdout)
-    print("last alert:", watch.events[-1]["title"])
+    print("last alert:", [event["title"] for event in watch.events[-1:]])
 
     bundle = Bundle.open(folder)
     with State.open(watch.state).reading() as db:

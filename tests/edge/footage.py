@@ -17,15 +17,15 @@ def draw_routine(path, seconds=8, every_s=8):
     return draw_video(path, fights, seconds)
 
 
-def is_unusual(time_s):
-    return time_s % 10 < 4
+def is_unusual(time_s, every_s=SHIFT_DAY_S):
+    return time_s % every_s < 4
 
 
-def draw_days(path, kinds, seed=0):
-    """Passers-by, and for four seconds in every ten an event of that day's kind."""
+def draw_days(path, kinds, every_s=SHIFT_DAY_S, seed=0):
+    """Passers-by, but for a regular four seconds of an event of that day's kind."""
     events = []
     for start in range(0, len(kinds) * SHIFT_DAY_S, 2):
-        kind = kinds[start // SHIFT_DAY_S] if is_unusual(start) else "Walking"
+        kind = kinds[start // SHIFT_DAY_S] if is_unusual(start, every_s) else "Walking"
         events.append(Event(kind, start, start + 2))
     return draw_video(path, events, events[-1].end_s + 0.5, seed=seed)
 
@@ -35,13 +35,13 @@ def prime_for_update(bundle, folder):
 
     The verdicts stand in for the weeks of footage that an update without them needs.
     """
-    video = draw_days(folder / "street.mp4", ["Fighting", "RoadAccidents"])
+    video = draw_days(folder / "street.mp4", ["Fighting", "RoadAccidents"], every_s=10)
     watch = watch_files(
         bundle, folder / "primed", [video], "--day-seconds", SHIFT_DAY_S, "--no-adapt"
     )
     with State.open(watch.state).writing() as db:
         for number, segment in enumerate(stored_segments(db, DAY_S)):
-            if is_unusual(segment.time_s / DAY_S * SHIFT_DAY_S):
+            if is_unusual(segment.time_s / DAY_S * SHIFT_DAY_S, every_s=10):
                 crash = Alert(f"crash{number}", segment.camera, "2000-01-01", 0, 0.5, "end")
                 save_event(db, watch.state, Entry(crash, segment.time_s, segment.to_bytes()))
                 set_verdict(db, crash.id, True)

@@ -299,9 +299,9 @@ class Watch:
         return next(camera for camera in self.status()["cameras"] if camera["name"] == name)
 
     def memory_mb(self, peak=False):
-        """Resident memory, or 0 once the process has ended."""
+        """Resident memory without mapped files, which come and go, or its peak with them."""
         status = Path(f"/proc/{self.process.pid}/status").read_text()
-        found = re.search(rf"{'VmHWM' if peak else 'VmRSS'}:\s+(\d+)", status)
+        found = re.search(rf"{'VmHWM' if peak else 'RssAnon'}:\s+(\d+)", status)
         return int(found[1]) * 1024 / 1e6 if found else 0
 
     def finish(self, sending=None, seconds=180):

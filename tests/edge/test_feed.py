@@ -38,7 +38,7 @@ def feeding(text, masks=(), timeout_s=10):
 def drain(inbox):
     samples = []
     while not inbox.exhausted:
-        samples += inbox.take(1).values()
+        samples += [sample for _, sample in inbox.take(1)]
     return samples
 
 
@@ -53,7 +53,7 @@ def test_a_camera_drops_stale_glimpses_and_counts_them(video, mediamtx, monkeypa
     monkeypatch.setenv("CAMERA_PASSWORD", PASSWORD)
     with Publisher(mediamtx, "cam", video), feeding(mediamtx.url("cam")) as (_, inbox):
         wait_for(lambda: inbox.lanes["cam"].dropped >= 3, "drops")
-        assert inbox.take(0)["cam"].glimpse.time_s > 1.5
+        assert inbox.take(0)[0][1].glimpse.time_s > 1.5
 
 
 def test_decoding_that_falls_behind_skips_to_the_present(video, mediamtx, monkeypatch):

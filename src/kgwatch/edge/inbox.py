@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from kgwatch.edge.media import Still
 from kgwatch.edge.sources import Source
-from kgwatch.video.sampler import Glimpse
+from kgwatch.video.sampler import Glimpse, View
 
 DEPTH = 6
 """Glimpses that may wait for each camera: three seconds of video."""
@@ -29,6 +29,20 @@ class Lane:
     samples: deque[Sample] = field(default_factory=deque)
     dropped: int = 0
     ended: bool = False
+
+    def pop_turn(self) -> list[Sample]:
+        """The oldest sample and, of a live camera, those after it that need no more encoding.
+
+        A quiet camera thus keeps up however slow the busy ones make each round.
+        """
+        turn = [self.samples.popleft()] if self.samples else []
+        while self.live and self.samples and _views(self.samples[0]) == _views(turn[0]):
+            turn.append(self.samples.popleft())
+        return turn
+
+
+def _views(sample: Sample) -> tuple[View, View]:
+    return sample.glimpse.crop, sample.glimpse.scene
 
 
 class Inbox:
@@ -60,8 +74,8 @@ class Inbox:
         with self._changed:
             return all(lane.ended and not lane.samples for lane in self.lanes.values())
 
-    def take(self, timeout_s: float) -> dict[str, Sample]:
-        """The oldest sample of each camera that has one.
+    def take(self, timeout_s: float) -> list[tuple[str, Sample]]:
+        """One turn of each camera that has something waiting.
 
         Files on their own advance in step, so that replaying them always gives the same result.
         """
@@ -74,8 +88,8 @@ class Inbox:
 
         with self._changed:
             if not self._changed.wait_for(ready, timeout_s):
-                return {}
+                return []
             self._changed.notify_all()
-            return {
-                name: lane.samples.popleft() for name, lane in self.lanes.items() if lane.samples
-            }
+            return [
+                (name, sample) for name, lane in self.lanes.items() for sample in lane.pop_turn()
+            ]

@@ -1,5 +1,6 @@
 """The scoring loop of `kgwatch watch`, and the life of the threads around it."""
 
+import ctypes
 import logging
 import threading
 import time
@@ -51,6 +52,8 @@ class Watcher:
         self.version = 0
         self.scale: Scale
         self.heartbeat = time.monotonic()
+        # glibc keeps what each thread has freed, so every update would add its peak to the total.
+        self._release_memory = getattr(ctypes.CDLL(None), "malloc_trim", None)
         self._encoder = encoder
         self._detector = Detector(bundle)
         self._inbox = Inbox(sources)
@@ -108,8 +111,8 @@ class Watcher:
 
     def _score(self) -> None:
         if batch := self._inbox.take(timeout_s=0.25):
-            features = self._encoder.embed([sample.glimpse for sample in batch.values()])
-            for (name, sample), row in zip(batch.items(), features, strict=True):
+            features = self._encoder.embed([sample.glimpse for _, sample in batch])
+            for (name, sample), row in zip(batch, features, strict=True):
                 self._clock.saw_video(sample.glimpse.time_s)
                 self.cameras[name].observe(sample, row, self.version, self.scale)
         for camera in self.cameras.values():
@@ -127,6 +130,8 @@ class Watcher:
 
     def _chores(self) -> None:
         self.heartbeat = time.monotonic()
+        if self._release_memory:
+            self._release_memory(0)
         if self.outbox.has_changes or self.journal.problem:
             self.journal.save()
         try:

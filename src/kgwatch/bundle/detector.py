@@ -14,7 +14,7 @@ from kgwatch.model.layout import causal_windows
 from kgwatch.model.sight import CameraNormal
 
 Forward = Callable[..., np.ndarray]
-_SAMPLES_AT_ONCE = 512
+_SAMPLES_AT_ONCE, _SAMPLES_STEP = 512, 64
 
 
 @dataclass
@@ -70,7 +70,12 @@ def run_logits(
         rows = windows[start : start + _SAMPLES_AT_ONCE]
         first = rows[0, 0]
         needed = sights[first : start + len(rows)]
-        logits.append(forward(needed, rows - first, knowledge.concepts, knowledge.wiring))
+        # OpenVINO keeps most of a megabyte for every shape that it meets, so it meets few.
+        count = len(rows)
+        size = count + -count % _SAMPLES_STEP
+        needed = np.pad(needed, ((0, size + window - len(needed)), (0, 0)))
+        rows = np.pad(rows - first, ((0, size - count), (0, 0)))
+        logits.append(forward(needed, rows, knowledge.concepts, knowledge.wiring)[:count])
     return np.concatenate(logits)
 
 

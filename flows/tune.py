@@ -16,7 +16,7 @@ NEEDED = [stage for stage in leading_to("train") if stage.name != "train"]
 def tuning() -> Trial:
     run_stages(NEEDED)
     params, _ = read_params({})
-    try_shift = task(
-        tune.try_shift, task_run_name="{shift[0]} to {shift[1]}", cache_policy=NO_CACHE
+    try_shift = task(task_run_name="{shift[0]} to {shift[1]}", cache_policy=NO_CACHE)(
+        tune.try_shift
     )
     return tune.record(params, [try_shift(params, shift) for shift in tune.shifts(params)])

@@ -19,11 +19,12 @@ def _tune(args: argparse.Namespace) -> None:
 
     with at.locked():
         os.environ.update(QUIET_PREFECT | os.environ)
-        from kgwatch.flows.servers import check_server
+        from kgwatch.flows.servers import check_server, exit_on_sigterm
         from kgwatch.flows.tune import NEEDED, tuning
 
         get_ready(changes_of(args), NEEDED)
         check_server()
+        exit_on_sigterm()
         best = tuning()
         get_ready({"adapt.window": best.window, "adapt.lag": best.lag}, NEEDED)
     print(

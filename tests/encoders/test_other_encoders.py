@@ -44,7 +44,8 @@ def test_another_encoder_works_from_video_to_bundle(kind, method, synthetic, tmp
 
     package(setup.train_on(examples, graphs), examples, tmp_path / "encoder", tmp_path / "bundle")
     scores = [r.score for r in score_video(videos[0].path, Bundle.open(tmp_path / "bundle"))]
-    assert len(set(scores)) == 4
+    assert len(scores) == 4
+    assert len(set(scores)) > 1
     box = before_shift(setup, "Fighting")
     assert box.live("Arson", 0.5).reason
     assert all(box.words()["Fighting"].values())

@@ -44,6 +44,7 @@ def judge(events: list[dict], videos: list[Video], hours: float) -> dict:
     return {
         "caught": f"{len(caught)} of {sum(len(video.intervals) for video in videos)}",
         "median_delay_s": statistics.median(caught) if caught else None,
+        "seconds under alert": sum(event["end_s"] - event["start_s"] for event in events),
         "false": false_alert_rate(false, hours),
     }
 

@@ -1,9 +1,9 @@
-"""Memory, disk, lag and drops over 30 minutes on four live streams, with a broker.
+"""Memory, disk, lag and drops on four live streams, with a broker.
 
-    python -m benchmarks.edge_soak BUNDLE [VIDEO...]
+    python -m benchmarks.edge_soak BUNDLE MINUTES [VIDEO...]
 
 Each video loops through mediamtx, and any other stream is an empty synthetic yard with one fight
-a minute. A minute counts as a day, so updates and retention run too.
+a minute. The run counts as 30 days, so updates and retention run too.
 """
 
 import signal
@@ -18,10 +18,10 @@ import psutil
 from tests.edge.footage import draw_routine
 from tests.edge.rig import Mediamtx, Mosquitto, Publisher, Watch, folder_mb, kgwatch
 
-MINUTES, STREAMS = 30, 4
+DAYS, STREAMS = 30, 4
 
 
-def main(bundle: Path, videos: list[Path], scratch: Path) -> None:
+def main(bundle: Path, minutes: int, videos: list[Path], scratch: Path) -> None:
     videos += [draw_routine(scratch / "yard.mp4", 60, every_s=60)] * (STREAMS - len(videos))
     with ExitStack() as stack:
         server, broker = (stack.enter_context(kind(scratch)) for kind in (Mediamtx, Mosquitto))
@@ -29,14 +29,21 @@ def main(bundle: Path, videos: list[Path], scratch: Path) -> None:
         for number, video in enumerate(videos):
             stack.enter_context(Publisher(server, f"cam{number}", video, loop=True))
             sources.append(server.url(f"cam{number}"))
-        options = "--day-seconds", 60, "--keep-days", 10, "--false-alerts-per-hour", 60
+        options = (
+            "--day-seconds",
+            60 * minutes / DAYS,
+            "--keep-days",
+            10,
+            "--false-alerts-per-hour",
+            60,
+        )
         began = time.monotonic()
         watch = Watch(bundle, scratch / "state", *sources, "--mqtt", broker.url, *options)
         stack.enter_context(watch)
         watch.until(lambda: any(c["scored"] for c in watch.status()["cameras"]), "a score")
         print(f"first score after {time.monotonic() - began:.1f} s")
         print("minute,memory_mb,disk_mb,cpu_s,scored,dropped,connections,lag_s,events")
-        for minute in range(1, MINUTES + 1):
+        for minute in range(1, minutes + 1):
             time.sleep(max(0, began + 60 * minute - time.monotonic()))
             cameras = watch.status()["cameras"]
             cpu_s = sum(psutil.Process(watch.process.pid).cpu_times()[:2])
@@ -55,4 +62,4 @@ def main(bundle: Path, videos: list[Path], scratch: Path) -> None:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        main(Path(sys.argv[1]), [Path(name) for name in sys.argv[2:]], Path(folder))
+        main(Path(sys.argv[1]), int(sys.argv[2]), list(map(Path, sys.argv[3:])), Path(folder))

@@ -8,6 +8,7 @@ from pathlib import Path
 from kgwatch.bundle.bundle import Bundle
 from kgwatch.edge.access import Access
 from kgwatch.edge.install import install, seed
+from kgwatch.edge.memory import keep_heaps_small
 from kgwatch.edge.receivers import Receiver
 from kgwatch.edge.settings import WatchSettings
 from kgwatch.edge.sources import Source
@@ -25,6 +26,7 @@ def run_service(
     access: Access,
     seed_from: Path | None,
 ) -> None:
+    keep_heaps_small()
     # First, so that a bundle that cannot score video is not installed. Each thread costs memory.
     encoder = bundle.encoder(min(os.cpu_count() or 1, 2 * len(sources)))
     with State.claim(state_folder) as state:

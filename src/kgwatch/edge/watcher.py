@@ -1,6 +1,5 @@
 """The scoring loop of `kgwatch watch`, and the life of the threads around it."""
 
-import ctypes
 import logging
 import threading
 import time
@@ -16,6 +15,7 @@ from kgwatch.edge.feed import Feed
 from kgwatch.edge.inbox import Inbox
 from kgwatch.edge.journal import Journal
 from kgwatch.edge.learner import Learner
+from kgwatch.edge.memory import release_free_pages
 from kgwatch.edge.outbox import Outbox
 from kgwatch.edge.receivers import Receiver
 from kgwatch.edge.settings import WatchSettings
@@ -52,8 +52,6 @@ class Watcher:
         self.version = 0
         self.scale: Scale
         self.heartbeat = time.monotonic()
-        # glibc keeps what each thread has freed, so every update would add its peak to the total.
-        self._release_memory = getattr(ctypes.CDLL(None), "malloc_trim", None)
         self._encoder = encoder
         self._detector = Detector(bundle)
         self._inbox = Inbox(sources)
@@ -130,8 +128,7 @@ class Watcher:
 
     def _chores(self) -> None:
         self.heartbeat = time.monotonic()
-        if self._release_memory:
-            self._release_memory(0)
+        release_free_pages()
         if self.outbox.has_changes or self.journal.problem:
             self.journal.save()
         try:

@@ -81,9 +81,8 @@ function showStatus(status) {
     setTexts(node, {
       name: camera.name,
       state: camera.alerting ? "alert" : camera.state,
-      figures:
-        `Score ${digits(camera.score)} · threshold ${digits(camera.threshold)} · ` +
-        `lag ${camera.lag_s.toFixed(1)} s · ${camera.dropped} dropped`,
+      figures: `Score ${digits(camera.score)} · threshold ${digits(camera.threshold)}`,
+      load: `Lag ${camera.lag_s.toFixed(1)} s · ${camera.dropped} glimpses dropped`,
       basis:
         `The threshold rests on ${own}${footage(status.bundle_hours)} from training.` +
         (camera.capped ? " It alerts more often than asked: dismiss false events to raise it." : ""),

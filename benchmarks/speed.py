@@ -67,9 +67,9 @@ class Speed:
         idle = [draw_video(self.scratch / f"{n}.mp4", walker, 60, scene=n) for n in range(2)]
         report("an idle camera", [self.against(self.int8, path) for path in idle])
         for codec in ("libx264", "libx265"):
-            large = [self.recode(path, (1920, 1080), codec, 16) for path in self.whole[:2]]
+            large = [self.recode(path, (1920, 1080), codec, 12) for path in self.whole[:2]]
             report(f"1080p, {codec}", [self.against(self.int8, path) for path in large])
-        large = [self.recode(idle[0], (1920, 1080), "libx264", 30)]
+        large = [self.recode(idle[0], (1920, 1080), "libx264", 24)]
         report("an idle camera at 1080p", [self.against(self.int8, path) for path in large])
         eager = baselines.eager_encoder(self.bundle.space.name)
         short = [self.recode(path, (320, 240), "libx264", 12) for path in self.whole[:2]]

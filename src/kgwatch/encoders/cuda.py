@@ -19,7 +19,7 @@ class TorchEncoder(Encoder):
         self._tower = ImageTower(load_towers(self.space.name, checkpoint)).to(device)
 
     def embed_views(self, views: Sequence[np.ndarray]) -> Iterable[np.ndarray]:
-        vectors = {}
+        vectors: dict[int, torch.Tensor] = {}
         for shape in {view.shape for view in views}:
             alike = [index for index, view in enumerate(views) if view.shape == shape]
             batch = torch.from_numpy(np.stack([views[index] for index in alike]))

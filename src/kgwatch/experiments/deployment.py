@@ -109,7 +109,7 @@ class Box:
         pools = [
             anomalous if draw < share else normal for draw in self._random.random(VIDEOS_A_DAY)
         ]
-        return [pool[self._random.integers(len(pool))] for pool in pools]
+        return [pool[int(self._random.integers(len(pool)))] for pool in pools]
 
     def watch(self, videos: Sequence[Example]) -> None:
         """Let a day pass. Each video comes from a camera with no history, and without its label."""

@@ -37,7 +37,8 @@ def export_gradient(trained: Trained, samples: int, path: Path) -> None:
     inputs = (*_example_inputs(trained, samples), torch.zeros(samples, 1 + len(trained.graphs)))
     aten = torch.ops.aten
     unknown_to_openvino = [aten._softmax, aten._softmax_backward_data, aten.tanh_backward]
-    traced = make_fx(gradient, get_decompositions(unknown_to_openvino))(*inputs)
+    decompositions: dict = get_decompositions(unknown_to_openvino)
+    traced = make_fx(gradient, decompositions)(*inputs)
     _save(traced, inputs, [x.shape for x in inputs], path)
 
 

@@ -138,7 +138,7 @@ class GroundedObjective:
         used = slots < counts
         offsets = (slots * lengths + random.integers(lengths)) // counts
         rows = (videos.starts[chosen, None] + offsets)[used]
-        windows = torch.from_numpy(causal_windows(counts[:, 0], self.network.window))
+        windows = torch.from_numpy(causal_windows(counts[:, 0].tolist(), self.network.window))
         logits = self.network(videos.sights[rows], windows, self.concepts(), self._wiring)[:, 1:]
         by_video = logits.new_full((*used.shape, logits.shape[1]), -1e4)
         by_video[torch.from_numpy(used)] = logits

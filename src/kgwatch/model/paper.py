@@ -1,6 +1,7 @@
 """The `paper` network: Eq. 1 to 5, arranged so that nothing is computed twice."""
 
 import math
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -115,7 +116,7 @@ class PaperNetwork(GraphNetwork):
 
     def _first_layer(self, sights: Tensor, concepts: Tensor) -> Tensor:
         """Only the sensors depend on the frame. An embedding node starts as an even unit vector."""
-        first, width = self.dense[0], concepts.shape[1]
+        first, width = cast(MissionDense, self.dense[0]), concepts.shape[1]
         sensors = (first.weight.flatten(0, 1) @ sights.T).view(self.missions, NODE_WIDTH, -1)
         own = first(concepts[:, :, None], self.mission_of[: -2 * self.missions])
         sinks = first.weight.sum(2, keepdim=True) * width**-0.5 + first.bias

@@ -3,7 +3,7 @@
 OpenCV would add 170 MB to the edge install, and statistics of motion need no sub-pixel accuracy.
 """
 
-from functools import cache
+from functools import cache, reduce
 
 import numpy as np
 
@@ -15,8 +15,10 @@ _DAMPING = 6.0  # in squared grey levels a pixel: flat areas get no flow from no
 
 def cell_means(image: np.ndarray, side: int = CELL) -> np.ndarray:
     """Average the last two axes over squares. Strided sums beat `reshape().mean()` tenfold."""
-    rows = sum(image[..., start::side, :] for start in range(side))
-    return sum(rows[..., start::side] for start in range(side)) / np.float32(side * side)
+    rows = reduce(np.add, (image[..., start::side, :] for start in range(side)))
+    return reduce(np.add, (rows[..., start::side] for start in range(side))) / np.float32(
+        side * side
+    )
 
 
 def smooth(grid: np.ndarray) -> np.ndarray:

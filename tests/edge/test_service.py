@@ -66,6 +66,7 @@ def test_it_outlasts_a_stall_a_restart_and_an_outage(
             camera.frozen = True
             state_is(["stalled"])
             assert watch.until(lambda: watch.events, "its end")[0]["interrupted"]
+            watch.until(lambda: watch.camera("door")["attempts"] > 1, "a new connection")
             camera.frozen = False
             state_is(["streaming"])
             mediamtx.stop()

@@ -1,12 +1,21 @@
 """Timing two things in turn, so that both meet the same machine."""
 
-import os
 import statistics
 import subprocess
+import sys
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+
+# A child starts with its parent's peak memory, so a small process stands in between.
+_MEASURE = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(used.ru_utime + used.ru_stime, time.perf_counter() - started, used.ru_maxrss / 1024)
+"""
 
 
 @dataclass(frozen=True)
@@ -23,17 +32,10 @@ def cpu_of(work: Callable[[], object], times: int = 1) -> float:
     return (time.process_time() - started) / times
 
 
-def command(*arguments: object, cwd: Path | None = None, **variables: str) -> Cost:
+def command(*arguments: object, cwd: Path | None = None) -> Cost:
     """The cost of a command and of the children that it waited for. It must succeed."""
-    started = time.perf_counter()
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    words = list(map(str, arguments))
-    process = subprocess.Popen(words, cwd=cwd, env=os.environ | variables, **quiet)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise subprocess.CalledProcessError(status, words)
-    wall_s = time.perf_counter() - started
-    return Cost(usage.ru_utime + usage.ru_stime, wall_s, usage.ru_maxrss / 1024)
+    words = [sys.executable, "-c", _MEASURE, *map(str, arguments)]
+    return Cost(*map(float, subprocess.check_output(words, cwd=cwd).split()))
 
 
 def report(name: str, pairs: Sequence[tuple[float, float]], unit: str = "s") -> None:

@@ -32,6 +32,13 @@ def test_a_row_for_each_sample_with_a_column_for_each_mission(capsys, bundle_fol
     assert float(on_calm[-1]["score"]) < float(on_fire[-1]["score"])
 
 
+def test_a_folder_stands_for_its_videos(capsys, bundle_folder, synthetic, tmp_path):
+    (tmp_path / "notes.txt").write_text("not a video")
+    assert "holds no video" in score(capsys, bundle_folder, tmp_path)[2]
+    video = shutil.copy(synthetic / "Normal/000.mp4", tmp_path / "GATE.MP4")
+    assert {row["video"] for row in score(capsys, bundle_folder, tmp_path)[1]} == {str(video)}
+
+
 def test_names_stay_text_in_a_spreadsheet(capsys, bundle_folder, synthetic, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shown = {"=1+1.mp4": "'=1+1.mp4", "a;@b.mp4": "a;'@b.mp4", 'é, "x-y".mp4': 'é, "x-y".mp4'}

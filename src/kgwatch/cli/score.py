@@ -12,7 +12,7 @@ _FORMULA_START = re.compile(r"(?:^|(?<=[;\t\r\n]))(?=[ \"]*[-=+@])")
 
 def add_commands(commands: Any) -> None:
     score = commands.add_parser("score", help="score videos with a bundle, as CSV")
-    score.add_argument("videos", nargs="+", type=Path, metavar="VIDEO")
+    score.add_argument("videos", nargs="+", type=Path, metavar="VIDEO", help="or a folder of them")
     score.add_argument("--bundle", required=True, type=Path, metavar="DIR")
     score.set_defaults(handler=_score)
 

@@ -1,5 +1,6 @@
 """What an update did."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -44,3 +45,12 @@ def changes_between(before: Knowledge, after: Knowledge) -> list[Change]:
             ):
                 changes.append(Change(new.mission, "altered", name, new.level_of(name)))
     return changes
+
+
+def marks_of(
+    changes: Sequence[Change], mission: str
+) -> tuple[dict[str, Literal["altered", "created"]], list[tuple[str, int]]]:
+    """One mission's changes as `draw_graph` takes them: marks by concept, and what was pruned."""
+    own = [change for change in changes if change.mission == mission]
+    marks = {change.concept: change.kind for change in own if change.kind != "pruned"}
+    return marks, [(change.concept, change.level) for change in own if change.kind == "pruned"]

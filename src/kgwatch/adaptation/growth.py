@@ -86,7 +86,7 @@ def aim_path(knowledge: Knowledge, mission: int, directions: np.ndarray, bias: f
     path = knowledge.learned[graph.mission]
     rivals = len(graph.levels[-1]) * np.prod([len(graph.parents_of(name)) for name in path[1:]])
     concepts = knowledge.concepts.copy()
-    rows = [knowledge.row_of(mission, name) for name in path]
+    rows = knowledge.learned_rows(mission)
     concepts[rows, :-1] = directions
     concepts[rows, -1] = (bias + np.log(rivals)) / len(path)
     return replace(knowledge, concepts=concepts)

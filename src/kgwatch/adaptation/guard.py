@@ -34,10 +34,7 @@ class Guard:
     def repeats_rollback(self, members: np.ndarray, others: np.ndarray) -> bool:
         """Whether a path that was undone sets these same clips above the others."""
         for before, after in self._vetoed:
-            for mission, graph in enumerate(after.graphs):
-                rows = [
-                    after.row_of(mission, name) for name in after.learned.get(graph.mission, ())
-                ]
+            for rows in map(after.learned_rows, range(len(after.graphs))):
                 if np.array_equal(after.concepts[rows], before.concepts[rows]):
                     continue
                 direction = after.concepts[rows, :-1].sum(0)

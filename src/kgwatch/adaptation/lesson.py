@@ -48,7 +48,7 @@ class Lesson:
         """Whether the graph has this very path already."""
         if self._knowledge.learned.get(self._graph.mission) != self._path:
             return False
-        rows = [self._knowledge.row_of(self._mission, name) for name in self._path]
+        rows = self._knowledge.learned_rows(self._mission)
         current = self._knowledge.concepts[rows, :-1].sum(0)
         return bool(unit(current) @ unit(self._directions.sum(0)) > _SAME_PATH)
 

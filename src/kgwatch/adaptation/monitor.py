@@ -1,7 +1,7 @@
 """What the adapter looks at: the latest clips, each counted once."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,19 +12,14 @@ CLIP_SEGMENTS = 8
 _CLIP_GAP_S = 5.0
 
 
-@dataclass(frozen=True, eq=False)
-class Clip:
-    """Segments that follow one another on one camera, and so are no independent evidence."""
+def recent_clips(
+    segments: Sequence[Segment], settings: AdaptSettings, now_s: float
+) -> list[Segment]:
+    """The clips of the last `lag` updates, newest first.
 
-    camera: str
-    time_s: float
-    sights: np.ndarray
-    verdict: bool | None
-
-
-def recent_clips(segments: Sequence[Segment], settings: AdaptSettings, now_s: float) -> list[Clip]:
-    """The clips of the last `lag` updates, newest first."""
-    since_s = now_s - settings.lag * settings.period_s
+    A clip joins segments that follow one another on one camera, and so are no independent evidence.
+    """
+    since_s = now_s - settings.memory_s
     runs: list[list[Segment]] = []
     open_runs: dict[str, list[Segment]] = {}
     for segment in segments:
@@ -36,14 +31,14 @@ def recent_clips(segments: Sequence[Segment], settings: AdaptSettings, now_s: fl
             runs.append(run)
         run.append(segment)
     return [
-        Clip(run[0].camera, run[0].time_s, np.concatenate([s.sights for s in run]), run[0].verdict)
+        replace(run[0], sights=np.concatenate([segment.sights for segment in run]))
         for run in reversed(runs)
     ]
 
 
-def distinct(clips: Sequence[Clip], most: int) -> list[Clip]:
+def distinct(clips: Sequence[Segment], most: int) -> list[Segment]:
     """The newest `most` different clips, and any older one that an operator reviewed."""
-    kept: dict[bytes, Clip] = {}
+    kept: dict[bytes, Segment] = {}
     for clip in clips:
         key = clip.sights.tobytes()
         if key in kept and kept[key].verdict is not None:

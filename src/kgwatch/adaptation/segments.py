@@ -11,7 +11,7 @@ SEGMENT_SAMPLES = 4
 
 @dataclass(frozen=True, eq=False)
 class Segment:
-    """Two seconds of what one camera's graph saw."""
+    """What one camera's graph saw: two seconds, or several of those joined into a clip."""
 
     camera: str
     time_s: float

@@ -21,8 +21,8 @@ class AdaptSettings(BaseModel):
     """How the words nearest to a concept are found."""
 
     @property
-    def memory_days(self) -> float:
-        return self.lag * self.period_s / DAY_S
+    def memory_s(self) -> float:
+        return self.lag * self.period_s
 
     @property
     def max_segments(self) -> int:

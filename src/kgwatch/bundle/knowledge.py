@@ -39,6 +39,11 @@ class Knowledge:
     def row_of(self, mission: int, concept: str) -> int:
         return self.layout.rows[mission].start + self.graphs[mission].concepts.index(concept)
 
+    def learned_rows(self, mission: int) -> list[int]:
+        """The rows of a mission's learned path, if it has one."""
+        path = self.learned.get(self.graphs[mission].mission, ())
+        return [self.row_of(mission, name) for name in path]
+
     def to_bytes(self) -> bytes:
         """A line of JSON, the vectors in NumPy's format, and then the fallback if there is one."""
         graphs = [graph.to_dict() for graph in self.graphs]

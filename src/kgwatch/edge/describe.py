@@ -2,6 +2,7 @@
 
 from PIL import Image
 
+from kgwatch.adaptation.changes import marks_of
 from kgwatch.edge.events import Event
 from kgwatch.edge.versions import Step, Version
 from kgwatch.graph.picture import draw_graph
@@ -29,9 +30,7 @@ def changes_in_words(version: Version, mission: str) -> list[str]:
 
 def draw_mission(version: Version, index: int) -> Image.Image:
     graph = version.knowledge.graphs[index]
-    changes = [change for change in version.drift if change.mission == graph.mission]
-    marks = {change.concept: change.kind for change in changes if change.kind != "pruned"}
-    pruned = [(change.concept, change.level) for change in changes if change.kind == "pruned"]
+    marks, pruned = marks_of(version.drift, graph.mission)
     words = version.words.get(graph.mission, {})
     return draw_graph(graph, marks, pruned, {concept: words.get(concept, []) for concept in marks})
 

@@ -88,7 +88,7 @@ class Journal:
         db.execute(
             "DELETE FROM segments WHERE clock_s < ? "
             "OR rowid <= (SELECT max(rowid) FROM segments) - ?",
-            (now_s - settings.adaptation.memory_days * DAY_S, settings.adaptation.max_segments),
+            (now_s - settings.adaptation.memory_s, settings.adaptation.max_segments),
         )
         db.execute(
             "DELETE FROM peaks WHERE camera IN (SELECT name FROM cameras WHERE clock_s < ?)",

@@ -9,7 +9,7 @@ from typing import Any
 from kgwatch.adaptation.adapter import Adapter
 from kgwatch.adaptation.changes import changes_between
 from kgwatch.adaptation.segments import Segment
-from kgwatch.adaptation.settings import DAY_S, AdaptSettings
+from kgwatch.adaptation.settings import AdaptSettings
 from kgwatch.adaptation.words import words_of
 from kgwatch.bundle.bundle import Bundle
 from kgwatch.edge.state import State, StateError, fact, set_fact
@@ -66,10 +66,10 @@ class Learner:
         log.info("looking for a new trend")
         with self._state.reading() as db:
             before = load_version(db)
-            segments = stored_segments(db, now_s - self._settings.memory_days * DAY_S)
+            segments = stored_segments(db, now_s - self._settings.memory_s)
             vetoed = vetoes(db, bundle.id)
         update = Adapter(bundle, self._settings).update(before.knowledge, segments, vetoed, now_s)
-        words = words_of(bundle, update.knowledge, self._settings.metric)
+        words = words_of(bundle, update.knowledge, self._settings.metric) if update.accepted else {}
         details: dict[str, Any] = {"flops": update.flops, "segments": len(segments)}
         with self._state.writing() as db:
             set_fact(db, "adapted_s", self._last_s)

@@ -5,7 +5,6 @@ import threading
 import time
 from collections.abc import Sequence
 
-from kgwatch.adaptation.settings import DAY_S
 from kgwatch.bundle.bundle import Bundle
 from kgwatch.bundle.detector import Detector
 from kgwatch.edge.camera import Camera
@@ -76,7 +75,7 @@ class Watcher:
             self._inbox,
             self._stop_feeds,
         )
-        segment_every_s = adaptation.memory_days * DAY_S * count / adaptation.max_segments
+        segment_every_s = adaptation.memory_s * count / adaptation.max_segments
         return Camera(
             feed,
             self._inbox.lanes[source.name],

@@ -65,14 +65,9 @@ def retrained(setup: Setup, label: str) -> Box:
 
 
 def run_shift(setup: Setup, shift: tuple[str, str], anomaly_share: float) -> ShiftResult:
-    retrained_auc = retrained(setup, shift[1]).auc(shift[1]).value
-    return measure_shift(before_shift(setup, shift[0]), shift, anomaly_share, retrained_auc)
-
-
-def measure_shift(
-    box: Box, shift: tuple[str, str], anomaly_share: float, retrained_auc: float | None
-) -> ShiftResult:
     old, new = shift
+    retrained_auc = retrained(setup, new).auc(new).value
+    box = before_shift(setup, old)
     steps = list(replay(box, days_of(shift), anomaly_share))
     accepted = [step.update for step in steps[DAYS_BEFORE:] if step.update.accepted]
     return ShiftResult(

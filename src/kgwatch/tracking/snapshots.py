@@ -7,7 +7,7 @@ from pathlib import Path
 
 from PIL import Image
 
-from kgwatch.adaptation.changes import Change
+from kgwatch.adaptation.changes import Change, marks_of
 from kgwatch.graph.concepts import ConceptGraph
 from kgwatch.graph.picture import draw_graph
 from kgwatch.graph.storage import graph_filename, save_graph
@@ -35,9 +35,7 @@ def write_snapshot(snapshot: Snapshot, folder: Path) -> None:
     if snapshot.gained_words:
         lines.append(f"Words that gained most: {', '.join(snapshot.gained_words)}")
     for graph in snapshot.graphs:
-        changes = [change for change in snapshot.changes if change.mission == graph.mission]
-        marks = {change.concept: change.kind for change in changes if change.kind != "pruned"}
-        pruned = [(change.concept, change.level) for change in changes if change.kind == "pruned"]
+        marks, pruned = marks_of(snapshot.changes, graph.mission)
         words = snapshot.words.get(graph.mission, {})
         path = folder / graph_filename(graph.mission)
         save_graph(graph, path)

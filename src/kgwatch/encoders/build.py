@@ -24,6 +24,7 @@ from kgwatch.video.sampler import Sampler, Sampling
 CALIBRATION_VIEWS = 48
 _GRID_SHARE = 5 / 7  # a crop has half the patches; SigLIP falls apart on 8 of its 14 a side
 _LEAST_GRID = 10
+_SMOOTHING = 0.7  # SmoothQuant's alpha. With NNCF's 0.95, X-CLIP's error is half as large again
 
 
 def build_encoder(
@@ -59,7 +60,7 @@ def calibration_views(videos: Sequence[Path], sampling: Sampling) -> list[np.nda
 
 
 def quantise(tower: ImageTower, views: Sequence[np.ndarray], path: Path) -> int:
-    """Save the tower as int8, for one view of any size. Returns the width of its output."""
+    """Save the tower as int8, for views of any size. Returns the width of its output."""
     switch_off_telemetry()
     import nncf
     import openvino
@@ -69,12 +70,15 @@ def quantise(tower: ImageTower, views: Sequence[np.ndarray], path: Path) -> int:
     with warnings.catch_warnings(), contextlib.redirect_stdout(io.StringIO()), torch.no_grad():
         warnings.simplefilter("ignore")
         example = torch.from_numpy(batches[0])
-        model = openvino.convert_model(tower, example_input=example, input=[1, -1, -1, 3])
+        model = openvino.convert_model(tower, example_input=example, input=[-1, -1, -1, 3])
         model = nncf.quantize(
             model,
             nncf.Dataset(batches),
             model_type=nncf.ModelType.TRANSFORMER,
             subset_size=len(batches),
+            advanced_parameters=nncf.AdvancedQuantizationParameters(
+                smooth_quant_alphas=nncf.AdvancedSmoothQuantParameters(matmul=_SMOOTHING)
+            ),
         )
     openvino.save_model(model, path, compress_to_fp16=False)
-    return int(model.output().shape[-1])
+    return model.output().partial_shape[-1].get_length()

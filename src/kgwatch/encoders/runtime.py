@@ -16,6 +16,7 @@ from kgwatch.video.sampler import Glimpse, Sampler, Sampling
 
 MODEL_FILE = "image.xml"
 _GLIMPSES_AT_ONCE = 32
+_VIEWS_AT_ONCE = 4  # a tenth cheaper than one at a time
 _MOST_THREADS = 8
 
 
@@ -42,16 +43,19 @@ class Encoder:
     def embed(self, glimpses: Sequence[Glimpse]) -> np.ndarray:
         """(glimpses, features) float32. A view that glimpses share is encoded once."""
         views = dict.fromkeys(view for seen in glimpses for view in (seen.crop, seen.scene))
-        if fresh := [view for view in views if view.embedding is None]:
+        for side in {len(view.pixels) for view in views if view.embedding is None}:
+            fresh = [view for view in views if view.embedding is None and len(view.pixels) == side]
             vectors = self.embed_views([view.pixels for view in fresh])
             for view, vector in zip(fresh, vectors, strict=True):
                 view.embedding = vector / np.linalg.norm(vector)
         rows = [np.r_[seen.crop.embedding, seen.scene.embedding, seen.motion] for seen in glimpses]
         return np.array(rows, np.float32)
 
-    def embed_views(self, views: Sequence[np.ndarray]) -> Iterable[np.ndarray]:
-        model = self.load()
-        return self._workers.map(lambda pixels: model(pixels[None].copy())[0], views)
+    def embed_views(self, views: Sequence[np.ndarray]) -> np.ndarray:
+        """Views of one size."""
+        model, size = self.load(), min(_VIEWS_AT_ONCE, -(-len(views) // self.threads))
+        batches = [np.stack(views[start : start + size]) for start in range(0, len(views), size)]
+        return np.concatenate(list(self._workers.map(model, batches)))
 
     def open(self, path: Path) -> VideoReader:
         return VideoReader(path, rate=self.sampling.rate)

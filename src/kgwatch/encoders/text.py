@@ -15,8 +15,8 @@ if TYPE_CHECKING:
     from kgwatch.encoders.towers import Towers
 
 PROMPT = "cctv footage of {}."
-DEFAULT_ENCODER = "google/siglip-base-patch16-224"
-SHIPPED = Path(__file__).with_name("siglip-phrases.npz")
+DEFAULT_ENCODER = "microsoft/xclip-base-patch32"
+SHIPPED = Path(__file__).with_name("phrases.npz")
 """The default encoder's vectors for the lexicon and the bundled graphs: minutes of CPU."""
 _BATCH = 16
 

@@ -1,4 +1,4 @@
-"""Pretrained image and text towers in torch: any CLIP or SigLIP, or ImageBind."""
+"""Pretrained image and text towers in torch: any CLIP, X-CLIP or SigLIP, or ImageBind."""
 
 import contextlib
 import json
@@ -10,17 +10,18 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from kgwatch.encoders.xclip import StillTower
 from kgwatch.errors import KgwatchError
 from kgwatch.telemetry import switch_off_telemetry
 
 IMAGEBIND = "imagebind"
-_FAMILIES = ("clip", "siglip")
+_FAMILIES = ("clip", "xclip", "siglip")
 
 
 @dataclass(frozen=True)
 class Towers:
     model: Any
-    """A transformers `CLIPModel` or `SiglipModel`, frozen."""
+    """A transformers `CLIPModel`, `XCLIPModel` or `SiglipModel`, frozen."""
     tokenizer: Any
     mean: Sequence[float]
     std: Sequence[float]
@@ -47,14 +48,24 @@ class ImageTower(nn.Module):
 
     def __init__(self, towers: Towers) -> None:
         super().__init__()
-        self.vision = towers.model.vision_model
+        is_xclip = towers.model.config.model_type == "xclip"
+        self.vision = (StillTower if is_xclip else _AnySizeTower)(towers.model.vision_model)
         self.projection = getattr(towers.model, "visual_projection", nn.Identity())
         self.register_buffer("mean", 255 * torch.tensor(towers.mean).view(3, 1, 1))
         self.register_buffer("std", 255 * torch.tensor(towers.std).view(3, 1, 1))
 
     def forward(self, views: Tensor) -> Tensor:
         pixels = (views.permute(0, 3, 1, 2).float() - self.mean) / self.std
-        return self.projection(self.vision(pixels, interpolate_pos_encoding=True).pooler_output)
+        return self.projection(self.vision(pixels))
+
+
+class _AnySizeTower(nn.Module):
+    def __init__(self, vision: Any) -> None:
+        super().__init__()
+        self.vision = vision
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        return self.vision(pixels, interpolate_pos_encoding=True).pooler_output
 
 
 def load_towers(name: str, checkpoint: Path | None = None) -> Towers:
@@ -95,7 +106,9 @@ def _read_pretrained(name: str, **where: Any) -> Towers:
 
     family = AutoConfig.from_pretrained(name, **where).model_type
     if family not in _FAMILIES:
-        raise KgwatchError(f"the encoder {name!r} is a {family} model, not a CLIP or a SigLIP")
+        raise KgwatchError(
+            f"the encoder {name!r} is a {family} model, not a CLIP, X-CLIP or SigLIP"
+        )
     model, report = AutoModel.from_pretrained(
         name, dtype=torch.float32, output_loading_info=True, **where
     )

@@ -1,10 +1,15 @@
 """The model-written phrases that name what a camera can see."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+import numpy as np
 import yaml
+
+EmbedText = Callable[[Sequence[str]], np.ndarray]
+"""From phrases to their unit vectors, a row for each."""
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,12 @@
 """A graph for any mission without an LLM: the lexicon's nearest phrases, wired by similarity."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
 
 from kgwatch.graph.concepts import ConceptGraph, concept_key, mission_words
-from kgwatch.graph.lexicon import load_lexicon
-
-EmbedText = Callable[[Sequence[str]], np.ndarray]
+from kgwatch.graph.lexicon import EmbedText, load_lexicon
 
 
 def lexicon_graph(

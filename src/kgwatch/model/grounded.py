@@ -7,7 +7,7 @@ from kgwatch.model.layer import GraphNetwork
 from kgwatch.model.layout import Layout
 
 _EVIDENCE_LIMIT = 12.0  # keeps the product along a path of six concepts within float32
-_MEMORY_SAMPLES = 1.5
+_MEMORY_SAMPLES = 0.8
 _SALIENCE = 0.5  # a strong sample outweighs the idle ones before it
 
 

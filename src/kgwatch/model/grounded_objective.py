@@ -9,19 +9,20 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from kgwatch.graph.concepts import ConceptGraph
+from kgwatch.graph.lexicon import EmbedText
 from kgwatch.model.grounded import GroundedNetwork
 from kgwatch.model.layer import GraphNetwork
 from kgwatch.model.layout import Layout, causal_windows
 from kgwatch.model.objective import Videos
 from kgwatch.model.settings import TrainSettings
-from kgwatch.model.vocabulary import AGITATION, EmbedText, Vocabulary, unit
+from kgwatch.model.vocabulary import AGITATION, Vocabulary, unit
 
 STEPS = 80
 LEARNING_RATE = 0.08
 WEIGHT_DECAY = 1.0
 PRIOR_VARIANCE = {"shared": 1.0, "mission": 1.0, "own": 0.3}
 """How far a coordinate may move for all taught missions, for one mission, and for one concept."""
-WORD_GAIN, HARM_GAIN, AGITATION_GAIN = 7.0, 5.0, 3.0
+WORD_GAIN, HARM_GAIN, AGITATION_GAIN = 18.0, 10.0, 2.0
 """A path's starting weights on its own words, on harmful phrases at large, and on motion."""
 OTHER_SITES = 0.2
 """The weight of normal video from sites that have no example of a mission."""

@@ -8,12 +8,12 @@ from torch import Tensor
 from torch.nn import functional
 
 from kgwatch.graph.concepts import ConceptGraph
+from kgwatch.graph.lexicon import EmbedText
 from kgwatch.model.layer import GraphNetwork
 from kgwatch.model.layout import Layout, causal_windows
 from kgwatch.model.objective import Videos
 from kgwatch.model.paper import PaperNetwork
 from kgwatch.model.settings import TrainSettings
-from kgwatch.model.vocabulary import EmbedText
 
 STEPS = 3000
 LEARNING_RATE = 1e-5

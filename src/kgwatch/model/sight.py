@@ -18,7 +18,7 @@ MOTION_LIMIT = 2.5
 """In standard deviations. An empty scene lies far outside any training set's motion."""
 HABIT_S = 300.0
 """What a camera shows for this long, without a break, has mostly become its normal."""
-PRIOR_S = 20.0
+PRIOR_S = 10.0
 """A new camera starts from the training set's normal, which counts as this much footage."""
 FROZEN_S = 300.0
 """The longest time for which an open event keeps a camera's normal from moving."""

@@ -13,13 +13,14 @@ from kgwatch.data.dataset import NORMAL, Example
 from kgwatch.encoders.space import Space
 from kgwatch.errors import KgwatchError
 from kgwatch.graph.concepts import ConceptGraph
+from kgwatch.graph.lexicon import EmbedText
 from kgwatch.model.grounded_objective import GroundedObjective
 from kgwatch.model.objective import Objective, Videos
 from kgwatch.model.paper_objective import PaperObjective
 from kgwatch.model.settings import Method, TrainSettings
 from kgwatch.model.sight import Optics
 from kgwatch.model.trained import Trained
-from kgwatch.model.vocabulary import EmbedText, Vocabulary
+from kgwatch.model.vocabulary import Vocabulary
 
 CHECKPOINTS = 10
 _NOISE = 0.1  # on a few dozen validation clips, losses this close say nothing

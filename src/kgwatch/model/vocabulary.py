@@ -1,14 +1,11 @@
 """Phrases as directions among a model's sights."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from kgwatch.graph.lexicon import load_lexicon
+from kgwatch.graph.lexicon import EmbedText, load_lexicon
 from kgwatch.video.motion import STATISTICS
-
-EmbedText = Callable[[Sequence[str]], np.ndarray]
 
 _AGITATED = (
     "moving area",

@@ -54,14 +54,14 @@ class Step:
 def measure_step(before: np.ndarray, after: np.ndarray, seconds: float) -> Step:
     difference = after - before
     change = cell_means(np.abs(difference))
-    change = np.maximum(change - np.median(change), 0)
+    change = np.maximum(change - _median(change), 0)
     moving = ((change - _NOISE) / _SURELY_MOVING).clip(0, 1)
     flash = abs(float(difference.mean()))
     if not moving.any():
         return Step(change, moving, np.zeros((2, *change.shape), np.float32), moving, 0.0, flash)
     flow, unexplained = optical_flow(before, after)
     velocity = flow / np.float32(seconds)
-    shake = np.median(velocity, axis=(1, 2), keepdims=True)
+    shake = _median(velocity)[:, None, None]
     return Step(change, moving, velocity - shake, unexplained, float(np.linalg.norm(shake)), flash)
 
 
@@ -115,6 +115,12 @@ def describe_motion(steps: Sequence[Step]) -> np.ndarray:
         "camera shake": np.log1p(np.mean([step.shake for step in steps])),
     }
     return np.array([values[name] for name in STATISTICS], np.float32)
+
+
+def _median(grids: np.ndarray) -> np.ndarray:
+    """Over the last two axes. On grids this small, `np.median` takes ten times as long."""
+    cells = np.sort(grids.reshape(*grids.shape[:-2], -1))
+    return cells[..., cells.shape[-1] // 2]
 
 
 def _length(vectors: np.ndarray) -> np.ndarray:

@@ -3,6 +3,7 @@
 Twice a second the sampler gives a glimpse: statistics of recent motion, a crop round the activity
 and the whole scene. The encoder is nearly all of the cost, so a view is taken afresh only when it
 is old enough and the picture has changed since; otherwise glimpses share it, and its embedding.
+Motion is cheap to measure, and decides how old is enough.
 """
 
 import math
@@ -17,10 +18,11 @@ from pydantic import BaseModel, ConfigDict
 from kgwatch.video.crop import Box, busiest_square
 from kgwatch.video.flow import cell_means
 from kgwatch.video.frame import Frame
-from kgwatch.video.motion import Step, describe_motion, measure_step
+from kgwatch.video.motion import STATISTICS, Step, describe_motion, measure_step
 
 _GREY_WIDTH, _GREY_HEIGHT = 160, 128
 _PICTURE_SHORTER_SIDE, _PICTURE_LONGER_SIDE = 360, 1280
+_ACCELERATION = STATISTICS.index("top acceleration")
 
 
 class Sampling(BaseModel):
@@ -28,23 +30,28 @@ class Sampling(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    revision: int = 1
+    revision: int = 2
     """Raised with any change to the code in this package that alters its output."""
-    crop_side: int = 160
+    crop_side: int = 224
     scene_side: int = 224
     """Pixels along each side of a view."""
     rate: int = 8
     """Ticks a second. Motion is measured on the first frame of each tick."""
     ticks_per_glimpse: int = 4
     motion_ticks: int = 8
-    crop_ticks: int = 8
-    """The least age at which the crop is taken again."""
-    scene_ticks: int = 32
+    crop_ticks: tuple[int, int] = 8, 16
+    scene_ticks: tuple[int, int] = 32, 128
+    """The least age at which a changed view is taken again: if that is urgent, and if not."""
     longest_ticks: int = 480
     """The age at which a view is taken again even though nothing seems to have changed."""
     changed_cells: int = 4
     changed_levels: float = 8.0
     """A picture has changed when this many cells differ by this many grey levels."""
+    new_scene_cells: int = 500
+    """A new scene is urgent when this many cells have changed."""
+    stir: float = 0.2
+    stir_glimpses: int = 20
+    """A new crop is urgent when acceleration is `stir` above its mean in this many glimpses."""
 
 
 @dataclass(eq=False)
@@ -77,6 +84,7 @@ class Sampler:
         self._steps: deque[Step] = deque(maxlen=settings.motion_ticks)
         self._latest: tuple[Frame, np.ndarray] | None = None
         self._due = settings.ticks_per_glimpse // 2
+        self._accelerations: deque[float] = deque(maxlen=settings.stir_glimpses)
         self._focus = np.zeros(0)
         self._crop: View | None = None
         self._scene: View | None = None
@@ -115,12 +123,15 @@ class Sampler:
         width, height = max(1, round(frame.width * scale)), max(1, round(frame.height * scale))
         picture = frame.rgb(width, height)
 
-        def has_changed(view: View) -> bool:
-            changed = np.count_nonzero(np.abs(cells - view.cells) > settings.changed_levels)
-            return bool(changed >= settings.changed_cells)
+        motion = describe_motion(self._steps)
+        is_stirring = self._is_stirring(float(motion[_ACCELERATION]))
 
-        def is_stale(view: View, least_ticks: int) -> bool:
-            age = tick - view.tick
+        def has_changed(view: View, least_cells: int = settings.changed_cells) -> bool:
+            changed = np.count_nonzero(np.abs(cells - view.cells) > settings.changed_levels)
+            return bool(changed >= least_cells)
+
+        def is_stale(view: View, ages: tuple[int, int], is_urgent: bool) -> bool:
+            age, least_ticks = tick - view.tick, ages[0 if is_urgent else 1]
             return age >= settings.longest_ticks or (age >= least_ticks and has_changed(view))
 
         def take(side: int, box: Box | None = None) -> View:
@@ -128,14 +139,22 @@ class Sampler:
             resized = image.resize((side, side), Image.Resampling.BICUBIC, box)
             return View(np.asarray(resized), tick, cells)
 
-        if self._crop is None or is_stale(self._crop, settings.crop_ticks):
+        if self._crop is None or is_stale(self._crop, settings.crop_ticks, is_stirring):
             # In a still picture the crop stays where it was, on whoever may be lying there.
             if self._crop is None or has_changed(self._crop):
                 self._focus = self._activity(cells)
             self._crop = take(settings.crop_side, busiest_square(self._focus, width, height))
-        if self._scene is None or is_stale(self._scene, settings.scene_ticks):
+        if self._scene is None or is_stale(
+            self._scene, settings.scene_ticks, has_changed(self._scene, settings.new_scene_cells)
+        ):
             self._scene = take(settings.scene_side)
-        return Glimpse(frame.time_s, picture, self._crop, self._scene, describe_motion(self._steps))
+        return Glimpse(frame.time_s, picture, self._crop, self._scene, motion)
+
+    def _is_stirring(self, acceleration: float) -> bool:
+        """A camera counts as having been still before its first glimpse."""
+        usual = sum(self._accelerations) / (len(self._accelerations) + 1)
+        self._accelerations.append(acceleration)
+        return acceleration > usual + self._settings.stir
 
     def _activity(self, cells: np.ndarray) -> np.ndarray:
         """Where things move or, failing that, where the picture has slowly become different."""

@@ -13,8 +13,7 @@ import numpy as np
 
 from benchmarks import quiet
 from benchmarks.footage import Footage
-from benchmarks.variants import AlterOnly, PruneAtRandom, WordsOnly, whole_lexicon_auc
-from kgwatch.adaptation.adapter import Adapter
+from benchmarks.variants import ABLATIONS, whole_lexicon_auc
 from kgwatch.adaptation.changes import Update
 from kgwatch.adaptation.monitor import recent_clips
 from kgwatch.bundle.detector import Detector
@@ -80,13 +79,13 @@ class Study:
             print(f"a third class at {share}:", self.mean("cctv", measure), flush=True)
 
     def ablation(self) -> None:
-        def measure(box: Box, old: str, new: str, lesson: type) -> list[float]:
-            box.adapter = Adapter(box.bundle, box.setup.adapt, lesson)
+        def measure(box: Box, old: str, new: str) -> list[float]:
             stream(box, old, new, 0.5)
             return aucs(box, old, new)
 
-        for lesson in (AlterOnly, WordsOnly, PruneAtRandom):
-            print(lesson.__name__, self.mean("cctv", functools.partial(measure, lesson=lesson)))
+        for name, ablation in ABLATIONS.items():
+            with ablation:
+                print(name, self.mean("cctv", measure), flush=True)
 
     def clicks(self) -> None:
         def measure(box: Box, old: str, new: str, share: float) -> list[float]:

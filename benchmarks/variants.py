@@ -1,9 +1,11 @@
 """Adaptation with a part taken away, and the control that does not adapt at all."""
 
 from dataclasses import replace
+from unittest.mock import patch
 
 import numpy as np
 
+from kgwatch.adaptation import adapter, lesson
 from kgwatch.adaptation.lesson import Lesson
 from kgwatch.bundle.knowledge import Knowledge
 from kgwatch.data.dataset import NORMAL
@@ -21,17 +23,17 @@ class AlterOnly(Lesson):
         return replace(shipped, concepts=(shipped.concepts + move).astype(np.float32))
 
 
-class WordsOnly(Lesson):
-    """Created concepts stay as their phrases and the motion prior, unaltered by the clips."""
-
-    def _fit_share(self) -> float:
-        return 0.0
-
-
 class PruneAtRandom(Lesson):
     def _least_needed(self) -> tuple[str, ...]:
         random = np.random.default_rng(len(self._rows))
         return tuple(str(random.choice(level)) for level in self._graph.levels)
+
+
+ABLATIONS = {
+    "altering only": patch.object(adapter, "Lesson", AlterOnly),
+    "created concepts left unaltered": patch.object(lesson, "FIT_SHARE", 0.0),
+    "pruning at random": patch.object(adapter, "Lesson", PruneAtRandom),
+}
 
 
 def whole_lexicon_auc(box: Box, label: str) -> float | None:

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from itertools import count
 
 import numpy as np
 import pytest
@@ -77,6 +78,51 @@ def test_a_changed_scene_is_not_an_anomaly(box):
     assert "the scene has" in box.adapt().reason
 
 
+class Site:
+    """Cameras with a history, whose normal holds things that the bundle has never seen."""
+
+    def __init__(self, box):
+        self.box, self._numbers, self._random = box, count(5000), np.random.default_rng(0)
+
+    def clip(self, label="Normal", offset=0.0):
+        return made_up.example(label, next(self._numbers), offset=offset)
+
+    def usual(self, explosions=0.0):
+        shares = [explosions, 0.3, 0.7 - explosions]
+        return self.clip(str(self._random.choice(["Explosion", "Robbery", "Normal"], p=shares)))
+
+    def days(self, days, **cameras):
+        """Each camera is a function that films a clip. Returns the updates that were accepted."""
+        updates = []
+        for _ in range(days):
+            clips = [film() for _ in range(64 // len(cameras)) for film in cameras.values()]
+            self.box.watch(clips, list(cameras))
+            updates.append(self.box.adapt())
+        return [update for update in updates if update.accepted]
+
+
+def test_what_a_camera_has_always_shown_is_not_a_trend_but_what_is_new_is(box):
+    site = Site(box)
+    assert not site.days(12, door=site.usual, yard=site.usual)
+    assert site.days(3, door=lambda: site.usual(0.4), yard=site.usual)
+    assert box.auc("Explosion").value > 0.9 > 0.7 > box.auc("Robbery").value
+    site.days(30, door=lambda: site.usual(0.4), yard=site.usual)
+    assert box.auc("Explosion").value > 0.9
+
+
+def test_a_camera_that_is_added_later_is_not_a_trend(box):
+    site = Site(box)
+    site.days(8, door=site.clip)
+    assert not site.days(10, door=site.clip, yard=site.usual)
+
+
+def test_one_camera_of_several_that_is_turned_round_is_not_a_trend(box):
+    site = Site(box)
+    others = dict.fromkeys(["yard", "gate", "hall"], site.clip)
+    site.days(8, door=site.clip, **others)
+    assert not site.days(12, door=lambda: site.clip(offset=1.0), **others)
+
+
 def test_a_repeated_clip_counts_once(box):
     normal = box.setup.normal_halves()[1][:40]
     box.watch([*normal, *[made_up.example("Explosion", 0)] * 40])
@@ -127,12 +173,13 @@ def test_any_footage_leaves_a_whole_graph_that_keeps_the_guards_promise(
     random, bundle = np.random.default_rng(seed), shipped.bundle
     sights = random.normal(size=(count, 4, made_up.WIDTH)) / 6
     sights[: int(share * count)] += random.normal(size=made_up.WIDTH) / 4
+    cameras = random.choice([1, 3, 100])
     verdicts = random.choice([None, True, False], count, p=[0.9, 0.05, 0.05])
     segments = [
-        Segment("door", 60.0 * (n + 1), (scale * own).astype("f2"), verdicts[n])
+        Segment(f"camera {n % cameras}", 2400.0 * (n + 1), (scale * own).astype("f2"), verdicts[n])
         for n, own in enumerate(random.permutation(sights))
     ]
-    after = shipped.adapter.update(bundle.knowledge, segments, (), 86_400).knowledge
+    after = shipped.adapter.update(bundle.knowledge, segments, (), 3 * 86_400).knowledge
     assert np.isfinite(after.concepts).all()
     assert list(map(len, after.graphs[0].levels)) == [6, 5, 3]
 

@@ -45,6 +45,15 @@ def test_the_path_takes_the_harmful_phrases_that_rose_most_and_are_free():
     assert growth.name_path(knowledge, 0, WORDS, np.array([8, 1, 2, 9])) == ("gun",)
 
 
+def test_a_learned_phrase_stays_while_it_is_among_the_best():
+    phrases = tuple(f"phrase {number}" for number in range(30))
+    words = Vocabulary(phrases, np.ones(30, bool), np.eye(30), np.zeros(30))
+    graph = ConceptGraph("M", [["phrase 5", "other"]], [])
+    knowledge = Knowledge((graph,), np.zeros((2, 3), "f4"), {"M": ("phrase 5",)})
+    assert growth.name_path(knowledge, 0, words, -np.arange(30)) == ("phrase 5",)
+    assert growth.name_path(knowledge, 0, words, np.arange(30)) == ("phrase 29",)
+
+
 @pytest.mark.parametrize(("metric", "row"), [("euclidean", 0), ("cosine", 1), ("dot", 2)])
 def test_each_metric_has_its_own_nearest(metric, row):
     entries = np.array([[1.0, 0.3], [3.0, 0.0], [9.0, 9.0]])

@@ -1,7 +1,9 @@
 import numpy as np
 
 from kgwatch.adaptation.segments import Segment
-from kgwatch.edge.collector import Collector
+from kgwatch.adaptation.settings import DAY_S, AdaptSettings
+from kgwatch.edge.collector import Collector, thin_segments
+from kgwatch.edge.state import State
 from kgwatch.video.decode import VideoReader
 from kgwatch.video.sampler import Sampler, Sampling
 from kgwatch.video.synthetic import Event, draw_video
@@ -18,3 +20,15 @@ def test_one_segment_is_kept_for_each_span_with_activity(tmp_path):
             if segment := collector.take(glimpse.time_s):
                 kept.append(Segment.from_bytes(segment).sights[:, 0].tolist())
     assert kept == [[4.25, 4.75, 5.25, 5.75], [44.25, 44.75, 45.25, 45.75]]
+
+
+def test_a_box_keeps_its_latest_segments_and_a_thin_past(tmp_path):
+    settings = AdaptSettings()
+    with State.claim(tmp_path) as state, state.writing() as db:
+        for day in range(1, 201):
+            db.executemany("INSERT INTO segments VALUES (?, x'')", [(day * DAY_S,)] * 100)
+            thin_segments(db, day * DAY_S, settings)
+        days = [round(row[0] / DAY_S) for row in db.execute("SELECT clock_s FROM segments")]
+    assert set(days) == set(range(110, 201))
+    assert sum(day > 185 for day in days) == 1500
+    assert len(days) < 1.25 * settings.max_segments

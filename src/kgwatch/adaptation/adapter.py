@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from kgwatch.adaptation.changes import Update, changes_between
-from kgwatch.adaptation.contrast import Contrast, Trend, standardise
+from kgwatch.adaptation.contrast import Trend, find_trend, standardise
 from kgwatch.adaptation.correction import correct
 from kgwatch.adaptation.guard import OLD_CLASS_LOSS, Guard
 from kgwatch.adaptation.lesson import Lesson
-from kgwatch.adaptation.monitor import distinct, recent_clips
+from kgwatch.adaptation.monitor import Window
 from kgwatch.adaptation.probe import Probe
 from kgwatch.adaptation.segments import Segment
 from kgwatch.adaptation.settings import AdaptSettings
@@ -28,7 +28,7 @@ firm evidence is provisional, and is withdrawn when the evidence fades."""
 LEAST_CONFIRMED = 3
 """This many confirmed events are evidence enough."""
 MOST_ANOMALOUS = 0.8
-"""When more of the footage than this has changed, it is the scene that has."""
+"""When more than this of the footage, or of one camera's, has changed, the scene has."""
 LEVELS = (0.0, -0.5, -1.0, -2.0)
 """How loud a new path may be, tried in turn: standard deviations from the trained paths."""
 
@@ -42,12 +42,9 @@ class Proposal(NamedTuple):
 class Adapter:
     """It keeps no state: the same graph and segments give the same update."""
 
-    def __init__(
-        self, bundle: Bundle, settings: AdaptSettings, lesson: type[Lesson] = Lesson
-    ) -> None:
+    def __init__(self, bundle: Bundle, settings: AdaptSettings) -> None:
         self._bundle = bundle
         self._settings = settings
-        self._lesson = lesson
 
     def update(
         self,
@@ -57,22 +54,18 @@ class Adapter:
         now: float,
     ) -> Update:
         """`vetoed` holds the graphs before and after each change that an operator undid."""
-        bank, probe = self._bundle.reference.bank, Probe(self._bundle)
-        clips = distinct(recent_clips(segments, self._settings, now), self._settings.window)
-        if len(clips) < LEAST_CLIPS:
-            reason = f"too little footage: {len(clips)} different clips of the {LEAST_CLIPS} needed"
+        window = Window.of(segments, self._bundle.reference.bank, self._settings, now)
+        if (clips := window.latest.sum()) < LEAST_CLIPS:
+            reason = f"too little footage: {clips} different clips of the {LEAST_CLIPS} needed"
             return Update(False, reason, knowledge, 0)
-        rows = np.concatenate([[clip.sights.mean(0, dtype=np.float32) for clip in clips], bank])
-        verdicts = [clip.verdict for clip in clips] + [None] * len(bank)
-        confirmed, dismissed = (np.array([v is given for v in verdicts]) for given in (True, False))
 
-        contrast = Contrast(rows, len(clips))
+        probe, rows, dismissed = Probe(self._bundle), window.rows, window.dismissed
         own = overall_logit(probe.stills(self._bundle.knowledge, rows))
-        trend = contrast.find(own, self._harm(rows), confirmed, dismissed)
-        probe.flops += contrast.flops
+        trend = find_trend(window, own, self._harm(rows))
+        probe.flops += trend.flops
         guard = Guard(probe, vetoed)
-        is_confirmed = confirmed.sum() >= LEAST_CONFIRMED
-        doubt = None if is_confirmed else self._doubt(trend)
+        is_confirmed = window.confirmed.sum() >= LEAST_CONFIRMED
+        doubt = None if is_confirmed else self._doubt(trend, window)
         if not doubt and guard.repeats_rollback(rows[trend.members], rows[~trend.members]):
             doubt = "this trend was learned before and rolled back"
         corrected = correct(probe, knowledge, rows[dismissed])
@@ -81,7 +74,7 @@ class Adapter:
 
         proposals: list[Proposal] = []
         if not doubt:
-            lesson = self._lesson(probe, corrected or knowledge, rows, trend)
+            lesson = Lesson(probe, corrected or knowledge, rows, trend)
             is_firm = is_confirmed or trend.excess.evidence >= FIRM_EVIDENCE
             if lesson.is_known() and not (is_firm and knowledge.fallback):
                 doubt = "the graph already knows the current trend"
@@ -109,11 +102,11 @@ class Adapter:
         words = standardise(looks @ self._bundle.vocabulary.harm())
         return standardise(motion @ AGITATION) + words / 2
 
-    def _doubt(self, trend: Trend) -> str | None:
+    def _doubt(self, trend: Trend, window: Window) -> str | None:
         if trend.excess.evidence < LEAST_EVIDENCE:
             return f"no evidence of a new trend ({trend.excess.evidence:.1f} standard deviations)"
-        if trend.excess.share > MOST_ANOMALOUS:
-            return "nearly all of the footage has changed, so the scene has and not the threat"
+        if max(trend.excess.share, window.newest_share(trend.alike)) > MOST_ANOMALOUS:
+            return "footage has changed without a break, so the scene has and not the threat"
         if self._bundle.space.is_video and trend.harm_evidence < LEAST_HARM_EVIDENCE:
             return "the footage has changed, but looks no more harmful than normal footage does"
         return None

@@ -1,24 +1,30 @@
-"""Finding, without labels, a kind of clip that has become commoner than it is in normal footage.
+"""Finding, without labels, a kind of clip that has become commoner than it was.
 
-A ridge regression tells the latest clips from the older ones and from the bundle's normal bank.
-Each clip is scored by the fit that leaves it out, so a clip cannot vouch for itself. If the
-highest scores hold more of the latest clips than chance allows, those are the pseudo-anomalies,
-and fitting to them alone sharpens the direction that sets them apart.
+A ridge regression tells the latest clips from the rest of the window. Each clip is scored by the
+fit that leaves it out, so a clip cannot vouch for itself. If the highest scores hold more of the
+latest clips than chance allows, those are the pseudo-anomalies, and fitting to them alone sharpens
+the direction that sets them apart.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 
-RIDGE = 3.0  # in mean squared lengths of a row
+from kgwatch.adaptation.monitor import Window
+from kgwatch.adaptation.ridge import Ridge
+
 ROUNDS = 4
 OWN_WEIGHT, HARM_WEIGHT = 0.5, 0.6
 """Beside the fit's own score: the shipped model's, and how harmful a clip looks."""
-SHORT_SPANS = (48, 128)
-"""A trend that has just begun shows in the newest clips before it shows in the whole window."""
-SHORT_SPAN_PENALTY = 1.8
+SPANS = (1, 2, 4, 8, np.inf)
+"""In updates. A trend that has just begun shows in the newest clips first. Whole days compare
+like with like, where half of one would set the night against the day."""
+SHORT_SPAN_PENALTY = 1.2
 """A short span holds new clips every day, so chance has many more tries at it."""
+OWN_PAST_PENALTY = 0.8
+"""So it has where a camera's past moves on with the days, as the bundle's bank does not."""
 LEAST_MEMBERS = 5
+_DEEPEST_CUT = 0.6
 
 
 @dataclass(frozen=True)
@@ -43,66 +49,72 @@ class Trend:
     direction: np.ndarray
     held_out: np.ndarray
     """Each row's position along `direction`, had it been left out of the fit."""
+    flops: int
+
+    @property
+    def alike(self) -> np.ndarray:
+        """Which rows lie nearer to the pseudo-anomalies than to the usual row."""
+        return self.held_out > (self.held_out[self.members].mean() + np.median(self.held_out)) / 2
 
 
-class Contrast:
-    """`rows` are the mean sights of the stream's clips, newest first, and then of the bank."""
+class Span:
+    """The clips of the last few updates. Each is weighed against its own camera's other clips, so
+    a camera that is new, or busier than before, is no evidence."""
 
-    def __init__(self, rows: np.ndarray, clips: int) -> None:
-        self._clips = clips
-        self._place = np.arange(len(rows))
-        self._mean = rows.mean(0)
-        self._rows = rows - self._mean
-        gram = self._rows @ self._rows.T
-        ridge = RIDGE * gram.diagonal().mean() + 1e-6
-        self._inverse = np.linalg.inv(gram + ridge * np.eye(len(rows), dtype=np.float32))
-        size, width = rows.shape
-        self.flops = size * size * width + 8 * size**3 // 3
+    def __init__(self, window: Window, updates: float) -> None:
+        self._recent = window.ages < updates
+        cameras = window.cameras
+        chance = np.bincount(cameras, self._recent)[cameras] / np.bincount(cameras)[cameras]
+        self.surplus = self._recent - chance
+        self._variance = chance * (1 - chance)
+        self._as_clips = self.surplus / np.maximum(1 - chance, 1e-9)
+        compared = self._recent[self._variance > 0]
+        self._clips = max(1, int(compared.sum()))
+        rarity = len(compared) / (2 * self._clips)
+        self._penalty = SHORT_SPAN_PENALTY * np.log(max(1, rarity))
+        self._penalty += OWN_PAST_PENALTY * bool(cameras[self._variance > 0].any())
 
-    def find(
-        self, own: np.ndarray, harm: np.ndarray, confirmed: np.ndarray, dismissed: np.ndarray
-    ) -> Trend:
-        """`own` and `harm` score each row beforehand. The masks are operators' verdicts."""
-        harm = standardise(harm)
-        prior = OWN_WEIGHT * standardise(own) + HARM_WEIGHT * harm
-        spans = [span for span in SHORT_SPANS if span < self._clips] + [self._clips]
-        by_span = {span: standardise(self._fit(self._place < span)[1]) + prior for span in spans}
-        best = max(spans, key=lambda span: self._excess(by_span[span], span).evidence)
-        scores = by_span[best]
-        excess = self._excess(scores, best)
-        if confirmed.any():
-            scores = scores + standardise(self._fit(confirmed)[1])
+    def excess(self, scores: np.ndarray) -> Excess:
+        # Among equal scores the recent rows come last, so that a tie is never evidence.
+        order = np.lexsort((self._recent, -scores))
+        variance = self._variance[order].cumsum()
+        depth = variance / (variance[-1] + 1e-9)
+        z = self.surplus[order].cumsum() / np.sqrt(variance * (1 - depth) + 1)
+        count = int(self._as_clips[order].cumsum().max())
+        evidence = z.max(where=depth <= _DEEPEST_CUT, initial=0) - self._penalty
+        return Excess(max(0.0, float(evidence)), count, count / self._clips)
 
-        eligible, count = (self._place < self._clips) & ~dismissed, excess.count
-        for _ in range(ROUNDS):
-            count = max(LEAST_MEMBERS, self._excess(scores, self._clips).count, count // 2)
-            ranked = np.argsort(-scores, kind="stable")
-            members = confirmed.copy()
-            members[ranked[eligible[ranked]][:count]] = True
-            weights, held_out = self._fit(members)
-            scores = standardise(held_out) + HARM_WEIGHT * harm
-        direction = weights @ self._rows
-        self.flops += 2 * self._rows.size
-        harm_evidence = max(self._excess(harm, span).evidence for span in spans)
-        return Trend(excess, harm_evidence, members, direction, held_out + direction @ self._mean)
 
-    def _fit(self, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The dual weights of the fit, and each row's leave-one-out prediction."""
-        target = (wanted - wanted.mean()).astype(np.float32)
-        weights = self._inverse @ target
-        self.flops += 2 * self._inverse.size
-        return weights, target - weights / self._inverse.diagonal()
+def find_trend(window: Window, own: np.ndarray, harm: np.ndarray) -> Trend:
+    """`own` and `harm` score each row beforehand."""
+    ridge, harm = Ridge(window.rows), standardise(harm)
+    prior = OWN_WEIGHT * standardise(own) + HARM_WEIGHT * harm
+    spans = [Span(window, updates) for updates in SPANS]
+    by_span = {span: standardise(ridge.held_out(span.surplus)) + prior for span in spans}
+    best = max(spans, key=lambda span: span.excess(by_span[span]).evidence)
+    scores = by_span[best]
+    excess = best.excess(scores)
+    if window.confirmed.any():
+        scores = scores + standardise(ridge.held_out(_centred(window.confirmed)))
 
-    def _excess(self, scores: np.ndarray, span: int) -> Excess:
-        size, share = len(scores), span / len(scores)
-        # Among equal scores the oldest come first, so that a tie is never evidence.
-        found = np.cumsum(np.lexsort((-self._place, -scores)) < span)
-        taken = self._place + 1
-        spread = np.sqrt(taken * share * (1 - share) * (1 - taken / size) + 1)
-        z = ((found - taken * share) / spread)[: max(1, size * 3 // 5)].max()
-        count = int((found - (taken - found) * share / (1 - share)).max())
-        return Excess(float(z - SHORT_SPAN_PENALTY * (span < self._clips)), count, count / span)
+    eligible, count = window.latest & ~window.dismissed, excess.count
+    for _ in range(ROUNDS):
+        counts = (span.excess(scores).count for span in (best, spans[-1]))
+        count = max(LEAST_MEMBERS, *counts, count // 2)
+        ranked = np.argsort(-scores, kind="stable")
+        members = window.confirmed.copy()
+        members[ranked[eligible[ranked]][:count]] = True
+        held_out = ridge.held_out(_centred(members))
+        scores = standardise(held_out) + HARM_WEIGHT * harm
+    direction = ridge.direction(_centred(members))
+    harm_evidence = max(span.excess(harm).evidence for span in spans)
+    held_out = held_out + direction @ ridge.mean
+    return Trend(excess, harm_evidence, members, direction, held_out, ridge.flops)
 
 
 def standardise(values: np.ndarray) -> np.ndarray:
-    return (values - values.mean()) / (values.std() + 1e-9)
+    return _centred(values) / (values.std() + 1e-9)
+
+
+def _centred(values: np.ndarray) -> np.ndarray:
+    return values - values.mean()

@@ -11,6 +11,7 @@ from kgwatch.graph.concepts import ConceptGraph, concept_key
 from kgwatch.model.vocabulary import Vocabulary
 
 _LINK_SHARE = 0.8
+_STILL_APT = 12
 
 
 def name_path(
@@ -18,7 +19,7 @@ def name_path(
 ) -> tuple[str, ...]:
     """The harmful phrases with the greatest `gains` in similarity, one for each level.
 
-    A learned concept that is still among them keeps its level.
+    A learned concept that is still among the best few stays, or near-synonyms would swap daily.
     """
     graph = knowledge.graphs[mission]
     current = knowledge.learned.get(graph.mission, ())
@@ -30,9 +31,10 @@ def name_path(
         (f"learned pattern {number}" for number in itertools.count(1)),
     )
     free = (phrase for phrase in phrases if concept_key(phrase) not in taken)
-    best = list(itertools.islice(free, len(graph.levels)))
+    best = list(itertools.islice(free, _STILL_APT))
     newcomers = (name for name in best if name not in current)
-    return tuple(name if name in best else next(newcomers) for name in current) or tuple(best)
+    places = current or [""] * len(graph.levels)
+    return tuple(name if name in best else next(newcomers) for name in places)
 
 
 def least_needed(graph: ConceptGraph, usage: np.ndarray) -> tuple[str, ...]:

@@ -10,7 +10,7 @@ from kgwatch.bundle.detector import overall_logit
 from kgwatch.bundle.knowledge import Knowledge
 from kgwatch.model.vocabulary import AGITATION, unit
 
-FIT_SHARE, WORD_SHARE, MOTION_SHARE = 1.0, 0.5, 1.0
+FIT_SHARE, WORD_SHARE, MOTION_SHARE = 1.0, 1.0, 1.0
 """What a created concept is made of, in standard deviations over normal clips."""
 _SILENT = -100.0
 _LEAST_SPREAD = 0.5
@@ -70,7 +70,7 @@ class Lesson:
     def _aim(self) -> tuple[np.ndarray, np.ndarray]:
         """Each created concept's direction, and each row's held-out position along their mean."""
         trend = self._trend
-        scale = self._fit_share() / (trend.held_out[~trend.members].std() + 1e-9)
+        scale = FIT_SHARE / (trend.held_out[~trend.members].std() + 1e-9)
         start = np.zeros((len(self._path), self._rows.shape[1]), np.float32)
         if self.words:
             vocabulary, width = self._bundle.vocabulary, self._bundle.space.width
@@ -79,9 +79,6 @@ class Lesson:
             start[:, :width] = WORD_SHARE * phrases / max((looks @ phrases.mean(0)).std(), 0.01)
             start[:, width:] = MOTION_SHARE * AGITATION / max((motion @ AGITATION).std(), 0.05)
         return start + scale * trend.direction, self._rows @ start.mean(0) + scale * trend.held_out
-
-    def _fit_share(self) -> float:
-        return FIT_SHARE
 
     def _least_needed(self) -> tuple[str, ...]:
         """By the share of the score that each concept carries on the trained classes' clips."""

@@ -25,6 +25,11 @@ class AdaptSettings(BaseModel):
         return self.lag * self.period_s
 
     @property
+    def past_s(self) -> float:
+        """How long a box keeps a thinner sample of its footage, to compare the latest with."""
+        return 6 * self.memory_s
+
+    @property
     def max_segments(self) -> int:
-        """What a box keeps of its footage: enough to fill the window when some are repeats."""
+        """What a box keeps of the last `lag` updates."""
         return 4 * self.window

@@ -44,8 +44,8 @@ class Reference:
 
         def runs(split: str, normal: bool, most: int) -> Runs:
             videos = [e for e in examples if e.video.split == split]
-            videos = _spread([e for e in videos if (e.video.label == NORMAL) == normal], most)
-            cuts = [_spread(_cut(example, optics), most // len(videos)) for example in videos]
+            videos = evenly([e for e in videos if (e.video.label == NORMAL) == normal], most)
+            cuts = [evenly(_cut(example, optics), most // len(videos)) for example in videos]
             chosen = [run for own in cuts for run in own]
             sights = np.concatenate([np.zeros((0, len(optics.centre))), *chosen])
             sites = np.array([site_names.index(example.video.site) for example in videos], int)
@@ -80,6 +80,7 @@ def _cut(example: Example, optics: Optics) -> list[np.ndarray]:
     return np.array_split(sights, -(-len(sights) // RUN_SAMPLES))
 
 
-def _spread(items: list, most: int) -> list:
+def evenly(items: Sequence | np.ndarray, most: int) -> list:
+    """At most this many of the items, from the middles of equal stretches."""
     count = min(most, len(items))
     return [items[(2 * index + 1) * len(items) // (2 * count)] for index in range(count)]

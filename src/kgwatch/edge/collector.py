@@ -1,12 +1,16 @@
 """Choosing the few segments of a camera's footage that adaptation gets to see."""
 
 import math
+import sqlite3
 from collections import deque
 
 import numpy as np
 
 from kgwatch.adaptation.segments import SEGMENT_SAMPLES, Segment
+from kgwatch.adaptation.settings import AdaptSettings
 from kgwatch.video.sampler import Glimpse, Sampling
+
+_THINNING = 23  # a prime, so that it does not pick the same few of the cameras every time
 
 
 class Collector:
@@ -50,3 +54,12 @@ class Collector:
         self._sights.clear()
         self._crop_tick = math.inf
         self._count = 0
+
+
+def thin_segments(db: sqlite3.Connection, now_s: float, settings: AdaptSettings) -> None:
+    """Keep the latest segments, and one in `_THINNING` of those before as the cameras' past."""
+    db.execute(
+        "DELETE FROM segments WHERE clock_s < :past_s "
+        "OR rowid % :thinning AND rowid <= (SELECT max(rowid) FROM segments) - :most",
+        {"past_s": now_s - settings.past_s, "thinning": _THINNING, "most": settings.max_segments},
+    )

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from kgwatch.adaptation.settings import DAY_S
 from kgwatch.edge.clock import BoxClock
+from kgwatch.edge.collector import thin_segments
 from kgwatch.edge.events import Entry, expire_events, latest_events, open_events, save_event
 from kgwatch.edge.media import delete_unclaimed
 from kgwatch.edge.outbox import Outbox
@@ -85,11 +86,7 @@ class Journal:
         if not self.cameras:
             return []
         oldest_s = now_s - settings.keep_days * DAY_S
-        db.execute(
-            "DELETE FROM segments WHERE clock_s < ? "
-            "OR rowid <= (SELECT max(rowid) FROM segments) - ?",
-            (now_s - settings.adaptation.memory_s, settings.adaptation.max_segments),
-        )
+        thin_segments(db, now_s, settings.adaptation)
         db.execute(
             "DELETE FROM peaks WHERE camera IN (SELECT name FROM cameras WHERE clock_s < ?)",
             (oldest_s,),

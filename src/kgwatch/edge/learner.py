@@ -66,7 +66,7 @@ class Learner:
         log.info("looking for a new trend")
         with self._state.reading() as db:
             before = load_version(db)
-            segments = stored_segments(db, now_s - self._settings.memory_s)
+            segments = stored_segments(db, now_s - self._settings.past_s)
             vetoed = vetoes(db, bundle.id)
         update = Adapter(bundle, self._settings).update(before.knowledge, segments, vetoed, now_s)
         words = words_of(bundle, update.knowledge, self._settings.metric) if update.accepted else {}

@@ -111,19 +111,20 @@ class Box:
         ]
         return [pool[int(self._random.integers(len(pool)))] for pool in pools]
 
-    def watch(self, videos: Sequence[Example]) -> None:
-        """Let a day pass. Each video comes from a camera with no history, and without its label."""
+    def watch(self, videos: Sequence[Example], cameras: Sequence[str] = ()) -> None:
+        """Let a day pass. `cameras` film the videos in turn, or else each has a new camera."""
         period_s = self.setup.adapt.period_s
         self.day += 1
-        oldest_s = (self.day - self.setup.adapt.lag) * period_s
+        oldest_s = self.day * period_s - self.setup.adapt.past_s
         self.segments = [segment for segment in self.segments if segment.time_s > oldest_s]
         for number, example in enumerate(videos, 1):
             time_s = (self.day - 1 + number / len(videos)) * period_s
             sights = self.sights(example)
             first = self._random.integers(max(1, len(sights) - RUN_SAMPLES + 1))
             run = sights[first : first + RUN_SAMPLES].astype(np.float16)
+            camera = cameras[(number - 1) % len(cameras)] if cameras else f"{self.day}/{number}"
             self.segments += [
-                Segment(f"{self.day}/{number}", time_s, run[start : start + SEGMENT_SAMPLES])
+                Segment(camera, time_s, run[start : start + SEGMENT_SAMPLES])
                 for start in range(0, len(run), SEGMENT_SAMPLES)
             ]
 
@@ -137,12 +138,12 @@ class Box:
             self.threshold = float(np.quantile(update.normal_scores, quantile))
         return update
 
-    def live(self, trend: str, share: float) -> Update:
+    def live(self, trend: str, share: float, cameras: Sequence[str] = ()) -> Update:
         """Stream a day of one class among the normal video that the bundle lacks, then adapt."""
         was_trained = label_key(trend) in map(label_key, self.bundle.missions)
         # A trained class's validation videos belong to the guard.
         anomalous = self.setup.of(trend, *(("train",) if was_trained else ("train", "val")))
-        self.watch(self.draw_day(anomalous, self._streamed_normal, share))
+        self.watch(self.draw_day(anomalous, self._streamed_normal, share), cameras)
         return self.adapt()
 
     @cached_property

@@ -9,12 +9,13 @@ import sys
 import tempfile
 from pathlib import Path
 
+from sklearn.metrics import roc_auc_score
+
 from kgwatch.bundle.bundle import Bundle
 from kgwatch.bundle.detector import Detector
 from kgwatch.edge.state import State
 from kgwatch.edge.versions import load_version
 from kgwatch.encoders.cache import embed_video
-from kgwatch.experiments.metrics import auc
 from tests.edge.endurance import replay_days
 from tests.edge.footage import SHIFT_DAY_S, draw_days, is_unusual
 from tests.edge.rig import kgwatch
@@ -42,7 +43,7 @@ def main(folder: Path, scratch: Path) -> None:
         track = embed_video(unseen, bundle.shared_encoder, scratch / "cache")
         for name, knowledge in graphs.items():
             scores = Detector(bundle, knowledge).score_track(track).overall
-            print(f"{kind}, {name}: AUC {auc(scores, is_unusual(track.times)):.3f}")
+            print(f"{kind}, {name}: AUC {roc_auc_score(is_unusual(track.times), scores):.3f}")
 
 
 if __name__ == "__main__":

@@ -30,7 +30,11 @@ def test_auc_is_the_share_of_pairs_in_order_within_a_site(rows):
         for low, other_anomalous, other_site in rows
         if anomalous and not other_anomalous and site == other_site
     ]
-    measured = metrics.auc(*([row[column] for row in rows] for column in range(3)))
+    examples = [
+        example("Arson" if anomalous else NORMAL, str(number), site=site)
+        for number, (_, anomalous, site) in enumerate(rows)
+    ]
+    measured = metrics.detection_auc(examples, clips(*(row[0] for row in rows))).value
     assert measured == (pytest.approx(np.mean(pairs)) if pairs else None)
 
 

@@ -76,12 +76,15 @@ class Bundle:
     def adapts_on_edge(self) -> bool:
         return self.method == "grounded"
 
-    def encoder(self, threads: int | None = None) -> Encoder:
+    def require_video(self) -> None:
         if not self.space.is_video:
             raise KgwatchError(
                 f"the bundle {self.folder} was trained on precomputed features "
                 f"({self.space.name}), so it cannot look at video"
             )
+
+    def encoder(self, threads: int | None = None) -> Encoder:
+        self.require_video()
         encoder = Encoder(self.folder / "encoder", threads)
         self.space.require_same(encoder.space)
         encoder.load()

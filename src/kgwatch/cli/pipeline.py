@@ -17,7 +17,7 @@ _STAGE_HELP = {
     "evaluate": "measure this workspace's bundle, or any bundle on other footage",
     "simulate": "replay shifts of trend against a static and an adapting model",
 }
-QUIET_PREFECT = {
+_QUIET_PREFECT = {
     "PREFECT_LOGGING_LEVEL": "CRITICAL",
     "PREFECT_LOGGING_INTERNAL_LEVEL": "CRITICAL",
     "PREFECT_SERVER_LOGGING_LEVEL": "CRITICAL",
@@ -66,6 +66,15 @@ def changes_of(args: argparse.Namespace) -> dict[str, Any]:
     return dict(map(parse_setting, args.settings)) | ({"data": args.data} if args.data else {})
 
 
+def set_up_prefect() -> None:
+    """Call it before importing a flow: Prefect reads its settings when it is imported."""
+    os.environ.update(_QUIET_PREFECT | os.environ)
+    from kgwatch.flows.servers import check_server, exit_on_sigterm
+
+    check_server()
+    exit_on_sigterm()
+
+
 def _init(args: argparse.Namespace) -> None:
     from kgwatch.pipeline.setup import init_workspace
 
@@ -83,12 +92,9 @@ def _run(args: argparse.Namespace) -> None:
 
     with locked():
         get_ready(changes_of(args), STAGES)
-        os.environ.update(QUIET_PREFECT | os.environ)
+        set_up_prefect()
         from kgwatch.flows.pipeline import pipeline
-        from kgwatch.flows.servers import check_server, exit_on_sigterm
 
-        check_server()
-        exit_on_sigterm()
         pipeline()
         print(f"\n{run_summary()}")
 

@@ -1,10 +1,9 @@
 """`tune`: choose the monitor's window and lag, and write them to params.yaml."""
 
 import argparse
-import os
 from typing import Any
 
-from kgwatch.cli.pipeline import QUIET_PREFECT, add_changes, changes_of
+from kgwatch.cli.pipeline import add_changes, changes_of, set_up_prefect
 
 
 def add_commands(commands: Any) -> None:
@@ -18,13 +17,10 @@ def _tune(args: argparse.Namespace) -> None:
     from kgwatch.pipeline.runner import get_ready
 
     with at.locked():
-        os.environ.update(QUIET_PREFECT | os.environ)
-        from kgwatch.flows.servers import check_server, exit_on_sigterm
+        set_up_prefect()
         from kgwatch.flows.tune import NEEDED, tuning
 
         get_ready(changes_of(args), NEEDED)
-        check_server()
-        exit_on_sigterm()
         best = tuning()
         get_ready({"adapt.window": best.window, "adapt.lag": best.lag}, NEEDED)
     print(

@@ -17,8 +17,8 @@ _NORMAL_FOLDERS = re.compile(r"(training|testing|z)?normal(videos(anomaly|event|
 
 
 def label_key(label: str) -> str:
-    """`Road accidents`, `road_accidents` and `RoadAccidents` share a key."""
-    key = re.sub(r"[\s_-]", "", unicodedata.normalize("NFKC", label).casefold())
+    """`Road accidents`, `road.accidents` and `RoadAccidents` share a key. `1.1` and `11` do not."""
+    key = re.sub(r"[\s_-]|(?<!\d)\.", "", unicodedata.normalize("NFKC", label).casefold())
     return NORMAL.casefold() if _NORMAL_FOLDERS.fullmatch(key) else key
 
 

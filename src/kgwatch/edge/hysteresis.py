@@ -22,7 +22,7 @@ class Hysteresis:
 
     def step(self, time_s: float, score: float, threshold: float, release: float) -> Phase | None:
         if not self.open:
-            if score < threshold:
+            if score <= threshold:
                 return None
             self.open, self.peak, self.last_high_s = True, score, time_s
             return self._tell("start", time_s)

@@ -86,7 +86,8 @@ class Recorder:
 
     def _report(self, event: Event, phase: Phase) -> None:
         peak, reading = self._peak, self._peak.reading
-        if reading.score != event.peak_score or not event.snapshot:
+        is_new_peak = phase == "start" or reading.score != event.peak_score
+        if is_new_peak or not event.snapshot:
             event = replace(event, snapshot=self._snapshot(event) or event.snapshot)
         if phase == "end" and self._clip:
             clip = keep(
@@ -106,7 +107,7 @@ class Recorder:
             title=reading.knowledge.titles[missions.index(reading.mission)],
             peak_score=reading.score,
             graph_version=peak.version,
-            concepts=self._detector.reason(reading),
+            concepts=self._detector.reason(reading) if is_new_peak else event.concepts,
         )
         self.event = None if phase == "end" else event
         self._journal.report(Entry(event, self._journal.clock.now_s, peak.segment))

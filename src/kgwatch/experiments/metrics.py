@@ -62,14 +62,6 @@ class Figure:
         return Figure(groups, lambda counts: self.measure(counts) - other.measure(counts))
 
 
-def auc(scores: ArrayLike, labels: ArrayLike, sites: ArrayLike | None = None) -> float | None:
-    """The share of (anomalous, normal) pairs in order, within sites. A tie counts as half."""
-    anomalous = np.asarray(labels, dtype=bool)
-    ranking = _Ranking(np.asarray(scores), np.zeros(len(anomalous)) if sites is None else sites)
-    value = ranking.auc(anomalous, ~anomalous)
-    return None if np.isnan(value) else value
-
-
 def unit_of(examples: Sequence[Example]) -> Unit:
     """Frames are scored when every anomalous video says when its event happens."""
     anomalous = [example.video for example in examples if example.video.label != NORMAL]

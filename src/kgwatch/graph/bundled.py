@@ -3,7 +3,8 @@
 from dataclasses import replace
 from pathlib import Path
 
-from kgwatch.graph.concepts import ConceptGraph, mission_key
+from kgwatch.data.labels import label_key
+from kgwatch.graph.concepts import ConceptGraph
 from kgwatch.graph.storage import load_graph
 
 _FOLDER = Path(__file__).with_name("missions")
@@ -12,6 +13,6 @@ _FOLDER = Path(__file__).with_name("missions")
 def bundled_graph(mission: str) -> ConceptGraph | None:
     """The graph that ships for `mission`, under the caller's spelling of the name."""
     for path in _FOLDER.glob("*.yaml"):
-        if mission_key(path.stem) == mission_key(mission):
+        if label_key(path.stem) == label_key(mission):
             return replace(load_graph(path), mission=mission)
     return None

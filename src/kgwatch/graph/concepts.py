@@ -19,11 +19,6 @@ def concept_key(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
-def mission_key(mission: str) -> str:
-    """What `RoadAccidents`, `road accidents` and `road_accidents` share."""
-    return re.sub(r"[ _.-]", "", concept_key(mission))
-
-
 def mission_words(mission: str) -> str:
     """`RoadAccidents` or `road_accidents` as a reader would say it: `road accidents`."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|_", " ", mission)

@@ -4,13 +4,15 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
+from kgwatch.data.labels import label_key
 from kgwatch.errors import KgwatchError
 from kgwatch.files import write_json
 from kgwatch.graph.bundled import bundled_graph
 from kgwatch.graph.conceptnet import ConceptNet
-from kgwatch.graph.concepts import ConceptGraph, check_mission, mission_key, quoted
+from kgwatch.graph.concepts import ConceptGraph, check_mission, quoted
+from kgwatch.graph.lexicon import EmbedText
 from kgwatch.graph.settings import GraphSettings
-from kgwatch.graph.similarity import EmbedText, lexicon_graph
+from kgwatch.graph.similarity import lexicon_graph
 from kgwatch.graph.storage import graph_filename, load_graph
 
 
@@ -56,9 +58,9 @@ def _own_graph(mission: str, folder: Path) -> ConceptGraph | None:
         if path.suffix.lower() not in (".yaml", ".yml") or path.name.startswith("."):
             continue
         graph = load_graph(path)
-        if mission_key(graph.mission) == mission_key(mission):
+        if label_key(graph.mission) == label_key(mission):
             found[path.name] = replace(graph, mission=mission)
-        elif mission_key(path.stem) == mission_key(mission):
+        elif label_key(path.stem) == label_key(mission):
             raise KgwatchError(
                 f"{path} is named after {quoted(mission)}, but its mission is "
                 f"{quoted(graph.mission)}; change one of them"

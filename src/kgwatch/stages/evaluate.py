@@ -41,7 +41,7 @@ def on_other_footage(bundle_folder: Path, data: Path) -> tuple[dict[str, Any], P
     catalogue = read_catalogue(data, for_testing=True)
     tell(catalogue.notes + check_catalogue(catalogue, folder / "data_docs", for_training=False))
     if not catalogue.precomputed:
-        bundle.encoder()  # refuses a bundle that cannot look at video
+        bundle.require_video()
     examples, space = read_examples(catalogue, bundle.folder / "encoder", folder / "data_docs")
     bundle.space.require_same(space)
     about = {"data": name, "synthetic": data_root(data) == at.SYNTHETIC.resolve()}

@@ -2,7 +2,7 @@
 
 import functools
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -36,9 +36,7 @@ def run(params: Params) -> None:
         log.warning("  note: a shift needs two anomalous classes with training and test videos")
     seeds = range(params.seed, params.seed + params.simulate.repeats)
     grid = [(shift, seed) for shift in shifts for seed in seeds]
-    replay = functools.partial(
-        _replay, params, at.EXAMPLES.resolve(), prepared.graphs(), prepared.text_encoder(params)
-    )
+    replay = functools.partial(_replay, setup_by_seed(params), params.simulate.anomaly_share)
     results = dict(zip(grid, map_over(replay, grid, params.cluster, "shift"), strict=True))
 
     by_shift = {shift: [results[shift, seed] for seed in seeds] for shift in shifts}
@@ -55,18 +53,23 @@ def run(params: Params) -> None:
     write_json(at.SHIFTS, {"anomaly_share": params.simulate.anomaly_share, "shifts": entries})
 
 
-def _replay(
-    params: Params,
-    folder: Path,
-    graphs: Sequence[ConceptGraph],
-    text: TextEncoder,
-    cell: tuple[Shift, int],
-) -> ShiftResult:
-    """Runs on a worker, which reads the examples from shared storage."""
-    (shift, seed), (examples, space) = cell, prepared.examples(folder=folder)
+def setup_by_seed(params: Params) -> Callable[[int], Setup]:
+    """It can be sent to a worker, which then reads the examples from shared storage."""
+    text = prepared.text_encoder(params)
+    return functools.partial(_setup, params, at.EXAMPLES.resolve(), prepared.graphs(), text)
+
+
+def _setup(
+    params: Params, folder: Path, graphs: Sequence[ConceptGraph], text: TextEncoder, seed: int
+) -> Setup:
+    examples, space = prepared.examples(folder=folder)
     tower = text if space.is_video else None
-    setup = Setup(examples, graphs, space, tower, params.method, params.train, params.adapt, seed)
-    return run_shift(setup, shift, params.simulate.anomaly_share)
+    return Setup(examples, graphs, space, tower, params.method, params.train, params.adapt, seed)
+
+
+def _replay(setup: Callable[[int], Setup], share: float, cell: tuple[Shift, int]) -> ShiftResult:
+    shift, seed = cell
+    return run_shift(setup(seed), shift, share)
 
 
 def _means(repeats: Sequence[ShiftResult]) -> dict[str, float | None]:

@@ -5,12 +5,12 @@ from dataclasses import asdict
 
 from kgwatch import workspace as at
 from kgwatch.errors import KgwatchError
-from kgwatch.experiments.deployment import Setup
 from kgwatch.experiments.tuning import Trial, choose, try_settings
 from kgwatch.files import write_json
 from kgwatch.params import Params
 from kgwatch.stages import prepared
 from kgwatch.stages.shift_choice import Shift, shifts_to_run
+from kgwatch.stages.simulate import setup_by_seed
 from kgwatch.tracking.lineage import run_name, run_params
 from kgwatch.tracking.store import open_run
 
@@ -24,18 +24,7 @@ def shifts(params: Params) -> list[Shift]:
 
 
 def try_shift(params: Params, shift: Shift) -> list[Trial]:
-    examples, space = prepared.examples()
-    text = prepared.text_encoder(params) if space.is_video else None
-    setup = Setup(
-        examples,
-        prepared.graphs(),
-        space,
-        text,
-        params.method,
-        params.train,
-        params.adapt,
-        params.seed,
-    )
+    setup = setup_by_seed(params)(params.seed)
     return try_settings(setup, shift, params.simulate.anomaly_share)
 
 

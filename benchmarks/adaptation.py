@@ -104,6 +104,7 @@ class Study:
             quiet.quiet_year(self.shipped("ucf-i3d", seed, label).anew(), label)
 
     def scenes(self) -> None:
+        quiet.continuous_site(self.footage, SEEDS)
         quiet.changed_scenes(self.footage, SEEDS)
 
 

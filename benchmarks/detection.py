@@ -77,6 +77,7 @@ def main(footage: Footage) -> None:
                 clips,
             ),
             "ucf-whole": (ucf, whole),
+            "ucf-whole, with no view skipped": (ucf, footage.without_skipping("ucf-whole")),
             f"stores ({len(stores)} videos), cctv's missions": (box, stores),
             f"stores ({len(stores)} videos), UCF-Crime's missions": (ucf, stores),
             "ucf-i3d": (features.deploy_on(features.examples, features.graphs), features.examples),

@@ -10,6 +10,8 @@ from kgwatch.adaptation.settings import AdaptSettings
 from kgwatch.data.catalogue import read_catalogue
 from kgwatch.data.dataset import NORMAL, Example
 from kgwatch.data.features import read_features
+from kgwatch.encoders.cache import embed_video
+from kgwatch.encoders.runtime import Encoder
 from kgwatch.encoders.space import Space, read_space
 from kgwatch.encoders.text import TextEncoder
 from kgwatch.experiments.deployment import Setup
@@ -32,6 +34,14 @@ class Footage:
         self.data = data.resolve()
         os.chdir(workspace)
         self.setup = functools.cache(self._setup)
+
+    def without_skipping(self, name: str) -> list[Example]:
+        """A data set with both views encoded afresh at every sample."""
+        encoder = Encoder(at.ENCODER)
+        always = {"crop_ticks": (0, 0), "scene_ticks": (0, 0), "changed_cells": 0}
+        encoder.sampling = encoder.sampling.model_copy(update=always)
+        videos = [example.video for example in self.setup(name).examples]
+        return [Example(v, embed_video(v.path, encoder, at.cache("unskipped"))) for v in videos]
 
     def _setup(self, name: str, seed: int = 0) -> Setup:
         """Default settings, with the data's own classes as missions."""

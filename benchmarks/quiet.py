@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import repeat
 
 import av
 import numpy as np
@@ -9,6 +10,7 @@ from PIL import Image, ImageEnhance, ImageFilter
 
 from benchmarks.footage import Footage
 from kgwatch import workspace as at
+from kgwatch.adaptation.segments import SEGMENT_SAMPLES, Segment
 from kgwatch.data.dataset import NORMAL, Example
 from kgwatch.experiments.deployment import Box
 from kgwatch.stages.footage import embed_videos
@@ -18,6 +20,7 @@ SPOILT: dict[str, Callable[[Image.Image], Image.Image]] = {
     "blur": lambda picture: picture.filter(ImageFilter.GaussianBlur(3)),
 }
 SPOILT_CLIPS = 48
+SITE_DAYS = 20
 
 
 def alarm_share(box: Box, examples: Sequence[Example]) -> float:
@@ -57,6 +60,33 @@ def changed_scenes(footage: Footage, seeds: Sequence[int]) -> None:
             )
         print(f"{name}: accepted, AUC change, alarms on unchanged and on changed video")
         print(" ", np.round(np.mean(found, axis=0), 4), flush=True)
+
+
+def continuous_site(footage: Footage, seeds: Sequence[int]) -> None:
+    """One camera shows the seconds without an event in `stores`, and `ucf-whole`'s normal videos."""
+    videos = [*footage.setup("stores").examples, *footage.setup("ucf-whole").of(NORMAL, "test")]
+    cctv = footage.setup("cctv")
+    shipped = cctv.deploy_on(cctv.examples, cctv.graphs)
+    runs = [run for example in videos for run in _uneventful(shipped, example)]
+    for shuffled in (True, False):
+        accepted = []
+        for seed in seeds:
+            box, random = shipped.anew(), np.random.default_rng(seed)
+            order = np.roll(np.arange(len(runs)), random.integers(len(runs)))
+            for day in np.array_split(random.permutation(order) if shuffled else order, SITE_DAYS):
+                times = (box.day + np.linspace(0.01, 1, len(day))) * cctv.adapt.period_s
+                box.segments += map(Segment, repeat("site"), times, (runs[n] for n in day))
+                box.day += 1
+                accepted.append(box.adapt().accepted)
+        name = "shuffled" if shuffled else "a new scene most days"
+        print(f"{len(runs)} segments, {name}: {sum(accepted)} of {len(accepted)} updates accepted")
+
+
+def _uneventful(box: Box, example: Example) -> list[np.ndarray]:
+    in_event = example.labelled_samples() & (example.video.label != NORMAL)
+    sights, size = box.sights(example).astype(np.float16), SEGMENT_SAMPLES
+    parts = (slice(start, start + size) for start in range(0, len(sights) - size, size))
+    return [sights[part] for part in parts if not in_event[part].any()]
 
 
 def spoil(examples: Sequence[Example], name: str) -> list[Example]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kgwatch.adaptation.changes import Update, changes_between
-from kgwatch.adaptation.contrast import Trend, find_trend, standardise
+from kgwatch.adaptation.contrast import Trend, find_trend
 from kgwatch.adaptation.correction import correct
 from kgwatch.adaptation.guard import OLD_CLASS_LOSS, Guard
 from kgwatch.adaptation.lesson import Lesson
@@ -21,7 +21,7 @@ from kgwatch.bundle.knowledge import Knowledge
 from kgwatch.model.vocabulary import AGITATION
 
 LEAST_CLIPS = 16
-LEAST_EVIDENCE, LEAST_HARM_EVIDENCE = 3.0, 2.0
+LEAST_EVIDENCE, LEAST_HARM_EVIDENCE = 3.0, 1.5
 FIRM_EVIDENCE, FADED_EVIDENCE = 4.5, 2.2
 """Chance reaches the least evidence now and then in a year of updates. So a change on less than
 firm evidence is provisional, and is withdrawn when the evidence fades."""
@@ -61,7 +61,7 @@ class Adapter:
 
         probe, rows, dismissed = Probe(self._bundle), window.rows, window.dismissed
         own = overall_logit(probe.stills(self._bundle.knowledge, rows))
-        trend = find_trend(window, own, self._harm(rows))
+        trend = find_trend(window, own, *self._harm(rows))
         probe.flops += trend.flops
         guard = Guard(probe, vetoed)
         is_confirmed = window.confirmed.sum() >= LEAST_CONFIRMED
@@ -94,13 +94,12 @@ class Adapter:
             doubt = f"rejected: the trained classes would lose {loss:.3f} of AUC on held-out video"
         return Update(False, str(doubt), knowledge, probe.flops)
 
-    def _harm(self, rows: np.ndarray) -> np.ndarray:
+    def _harm(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """How harmful each row looks to the lexicon and by its motion. Zero without words."""
         if not self._bundle.space.is_video:
-            return np.zeros(len(rows))
+            return np.zeros(len(rows)), np.zeros(len(rows))
         looks, motion = np.split(rows, [self._bundle.space.width], axis=1)
-        words = standardise(looks @ self._bundle.vocabulary.harm())
-        return standardise(motion @ AGITATION) + words / 2
+        return looks @ self._bundle.vocabulary.harm(), motion @ AGITATION
 
     def _doubt(self, trend: Trend, window: Window) -> str | None:
         if trend.excess.evidence < LEAST_EVIDENCE:

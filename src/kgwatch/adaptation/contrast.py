@@ -43,7 +43,7 @@ class Excess:
 class Trend:
     excess: Excess
     harm_evidence: float
-    """The same test, of how harmful the clips look and nothing that was fitted."""
+    """In standard deviations: how much nearer the changed clips are to harmful phrases."""
     members: np.ndarray
     """Which rows are pseudo-anomalies."""
     direction: np.ndarray
@@ -84,18 +84,29 @@ class Span:
         evidence = z.max(where=depth <= _DEEPEST_CUT, initial=0) - self._penalty
         return Excess(max(0.0, float(evidence)), count, count / self._clips)
 
+    def rise(self, values: np.ndarray, scores: np.ndarray, count: int) -> float:
+        """The z of the mean of `values` over the `count` recent rows with the highest scores."""
+        compared = np.flatnonzero(self._variance > 0)
+        ranked = np.argsort(-scores[compared])
+        top = ranked[self._recent[compared][ranked]][:count]
+        if not len(top):
+            return 0.0
+        spread = np.sqrt(len(top) * (1 - len(top) / len(compared)))
+        return float(_standardise(values[compared])[top].sum() / spread)
 
-def find_trend(window: Window, own: np.ndarray, harm: np.ndarray) -> Trend:
-    """`own` and `harm` score each row beforehand."""
-    ridge, harm = Ridge(window.rows), standardise(harm)
-    prior = OWN_WEIGHT * standardise(own) + HARM_WEIGHT * harm
+
+def find_trend(window: Window, own: np.ndarray, words: np.ndarray, agitation: np.ndarray) -> Trend:
+    """The arrays score each row beforehand: by the shipped model, the lexicon and its motion."""
+    ridge = Ridge(window.rows)
+    harm = _standardise(_standardise(agitation) + _standardise(words) / 2)
+    prior = OWN_WEIGHT * _standardise(own) + HARM_WEIGHT * harm
     spans = [Span(window, updates) for updates in SPANS]
-    by_span = {span: standardise(ridge.held_out(span.surplus)) + prior for span in spans}
-    best = max(spans, key=lambda span: span.excess(by_span[span]).evidence)
-    scores = by_span[best]
+    fitted = {span: _standardise(ridge.held_out(span.surplus)) for span in spans}
+    best = max(spans, key=lambda span: span.excess(fitted[span] + prior).evidence)
+    scores = fitted[best] + prior
     excess = best.excess(scores)
     if window.confirmed.any():
-        scores = scores + standardise(ridge.held_out(_centred(window.confirmed)))
+        scores = scores + _standardise(ridge.held_out(_centred(window.confirmed)))
 
     eligible, count = window.latest & ~window.dismissed, excess.count
     for _ in range(ROUNDS):
@@ -105,14 +116,15 @@ def find_trend(window: Window, own: np.ndarray, harm: np.ndarray) -> Trend:
         members = window.confirmed.copy()
         members[ranked[eligible[ranked]][:count]] = True
         held_out = ridge.held_out(_centred(members))
-        scores = standardise(held_out) + HARM_WEIGHT * harm
+        scores = _standardise(held_out) + HARM_WEIGHT * harm
     direction = ridge.direction(_centred(members))
-    harm_evidence = max(span.excess(harm).evidence for span in spans)
+    # The fit alone picks these. The members were picked for looking harmful, so would always pass.
+    harm_evidence = best.rise(words, fitted[best], members.sum())
     held_out = held_out + direction @ ridge.mean
     return Trend(excess, harm_evidence, members, direction, held_out, ridge.flops)
 
 
-def standardise(values: np.ndarray) -> np.ndarray:
+def _standardise(values: np.ndarray) -> np.ndarray:
     return _centred(values) / (values.std() + 1e-9)
 
 

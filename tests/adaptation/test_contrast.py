@@ -1,0 +1,23 @@
+import numpy as np
+import pytest
+
+from kgwatch.adaptation.adapter import LEAST_EVIDENCE, LEAST_HARM_EVIDENCE
+from kgwatch.adaptation.contrast import find_trend
+from kgwatch.adaptation.monitor import Window
+
+WORDS, AGITATION, OTHER = 0, 1, slice(2, 12)
+
+
+@pytest.mark.parametrize(("raised", "is_harmful"), [(WORDS, True), (AGITATION, False)])
+def test_a_trend_is_harmful_by_its_words_and_not_by_being_lively(raised, is_harmful):
+    rows = np.random.default_rng(0).normal(size=(400, 32)).astype("f4")
+    changed = np.arange(400) < 60
+    rows[changed, OTHER] += 1.5
+    rows[changed, raised] += 1.5
+    nobody = np.zeros(400, bool)
+    ages = np.where(np.arange(400) < 200, 0, np.inf)
+    window = Window(rows, ages, np.zeros(400, int), nobody, nobody)
+    trend = find_trend(window, np.zeros(400), rows[:, WORDS], rows[:, AGITATION])
+    assert trend.excess.evidence > LEAST_EVIDENCE
+    assert changed[trend.members].mean() > 0.9
+    assert (trend.harm_evidence > LEAST_HARM_EVIDENCE) == is_harmful

@@ -14,13 +14,14 @@ Embed = Callable[[np.ndarray], object]
 
 
 def int8_encoder(folder: Path, scratch: Path) -> Embed:
-    """The bundle's own int8 weights, fixed at the native size, which OpenVINO runs fastest."""
+    """A built encoder's int8 weights, fixed at the native size, which OpenVINO runs fastest."""
     import openvino
 
     model = openvino.Core().read_model(folder / "image.xml")
     model.reshape([1, SIDE, SIDE, 3])
-    openvino.save_model(model, scratch / "baseline.xml", compress_to_fp16=False)
-    return CompiledModel(scratch / "baseline.xml")
+    path = scratch / f"baseline-{folder.name}.xml"
+    openvino.save_model(model, path, compress_to_fp16=False)
+    return CompiledModel(path)
 
 
 def eager_encoder(name: str) -> Embed:

@@ -63,7 +63,7 @@ def changed_scenes(footage: Footage, seeds: Sequence[int]) -> None:
 
 
 def continuous_site(footage: Footage, seeds: Sequence[int]) -> None:
-    """One camera shows the seconds without an event in `stores`, and `ucf-whole`'s normal videos."""
+    """One camera shows `stores` less its events, and the normal videos of `ucf-whole`."""
     videos = [*footage.setup("stores").examples, *footage.setup("ucf-whole").of(NORMAL, "test")]
     cctv = footage.setup("cctv")
     shipped = cctv.deploy_on(cctv.examples, cctv.graphs)

@@ -1,11 +1,10 @@
 """The figures of docs/speed.md, each a ratio of CPU time to a baseline in the same run.
 
-python -m benchmarks.speed WORKSPACE DATA [video|commands|model|pipeline|scaling]...
+python -m benchmarks.speed WORKSPACE DATA [video|commands|page|model|pipeline|scaling]...
 """
 
 import csv
 import functools
-import itertools
 import os
 import shutil
 import sys
@@ -19,10 +18,13 @@ import torch
 
 from benchmarks import baselines
 from benchmarks.footage import Footage
+from benchmarks.page import time_page
 from benchmarks.timing import Cost, command, cpu_of, report
+from benchmarks.videos import idle, recode
 from kgwatch import workspace as at
 from kgwatch.api import Bundle, Detector, score_video
 from kgwatch.data.catalogue import read_catalogue
+from kgwatch.encoders.build import build_encoder
 from kgwatch.experiments.shifts import before_shift
 from kgwatch.model.objective import Videos
 from kgwatch.model.paper_objective import PaperObjective
@@ -33,6 +35,7 @@ from kgwatch.video.synthetic import Event, draw_video
 from tests.model.literal import decide
 
 KGWATCH, DVC = (Path(sys.executable).with_name(name) for name in ("kgwatch", "dvc"))
+SIGLIP = "google/siglip-base-patch16-224"
 METHODS = ("paper", "grounded")
 _STAGES_DIRECTLY = """
 from kgwatch.telemetry import switch_off_telemetry
@@ -62,23 +65,27 @@ class Speed:
 
     def video(self) -> None:
         """Through the Python API, with both models loaded."""
-        report("ucf-whole", [self.against(self.int8, path) for path in self.whole[1::4]])
+        report("ucf-whole", [self.against(self.int8, path) for path in self.whole])
         walker = [Event("Walking", 30, 33)]
-        idle = [draw_video(self.scratch / f"{n}.mp4", walker, 60, scene=n) for n in range(2)]
-        report("an idle camera", [self.against(self.int8, path) for path in idle])
+        quiet = [draw_video(self.scratch / f"{n}.mp4", walker, 60, scene=n) for n in range(2)]
+        report("an idle camera", [self.against(self.int8, path) for path in quiet])
         for codec in ("libx264", "libx265"):
-            large = [self.recode(path, (1920, 1080), codec, 12) for path in self.whole[:2]]
+            large = [recode(self.scratch, path, (1920, 1080), codec, 12) for path in self.whole[:2]]
             report(f"1080p, {codec}", [self.against(self.int8, path) for path in large])
-        large = [self.recode(idle[0], (1920, 1080), "libx264", 24)]
+        large = [recode(self.scratch, quiet[0], (1920, 1080), "libx264", 24)]
         report("an idle camera at 1080p", [self.against(self.int8, path) for path in large])
+        build_encoder(SIGLIP, self.whole, self.scratch / "siglip")
+        siglip = baselines.int8_encoder(self.scratch / "siglip", self.scratch)
+        report("ucf-whole, SigLIP", [self.against(siglip, path) for path in self.whole[1::8]])
         eager = baselines.eager_encoder(self.bundle.space.name)
-        short = [self.recode(path, (320, 240), "libx264", 12) for path in self.whole[:2]]
+        short = [recode(self.scratch, path, (320, 240), "libx264", 12) for path in self.whole[:2]]
         report("eager float32 torch", [self.against(eager, path) for path in short])
 
     def commands(self) -> None:
         """Start-up is in these figures for kgwatch, and not for the baseline."""
         for cameras in (1, 8):
-            short = (self.recode(p, (320, 240), "libx264", 8) for p in self.whole[:cameras])
+            firsts = self.whole[:cameras]
+            short = (recode(self.scratch, path, (320, 240), "libx264", 8) for path in firsts)
             paths = list(short) if cameras > 1 else [self.whole[2]]
             baseline = sum(self.baseline(self.int8, path) for path in paths)
             state = "--state", self.scratch / f"state-{cameras}"
@@ -92,8 +99,11 @@ class Speed:
         pairs = [(command(DVC, "repro").cpu_s, command(DVC, "status").cpu_s) for _ in "123"]
         report("dvc repro with nothing to do / dvc status", pairs)
 
+    def page(self) -> None:
+        time_page(self.folder, self.scratch)
+
     def model(self) -> None:
-        """The literal equations against both methods, with embeddings as wide as SigLIP's."""
+        """The literal equations against both methods, on the encoder's embeddings."""
         torch.set_num_threads(1)
         cctv, features = self.footage.setup("cctv"), self.footage.setup("ucf-i3d")
         track = self.footage.setup("ucf-whole").examples[0].track
@@ -134,23 +144,30 @@ class Speed:
         box = before_shift(cctv, "Stealing")
         for _ in range(15):
             box.live("Fighting", 0.5)
-        for name, path in (("a busy", self.whole[0]), ("an idle", self.idle(60))):
+        for name, path in (("a busy", self.whole[0]), ("an idle", idle(self.scratch, 60))):
             readings = cpu_of(lambda path=path: list(score_video(path, self.bundle)))
             with av.open(path) as video:
                 day = readings * 86_400 * av.time_base / video.duration
             report(f"an update / a day of {name} camera", [(box.cpu_s / 15, day)])
 
     def pipeline(self) -> None:
-        """On cctv with every embedding cached, where orchestration weighs most."""
-        folder = self.fresh_workspace("whole", self.footage.data / "cctv")
-        direct = command(sys.executable, "-c", _STAGES_DIRECTLY, cwd=folder)
-        flow = command(KGWATCH, "run", cwd=folder)
-        report("kgwatch run / the stages called directly", [(flow.wall_s, direct.wall_s)], "s wall")
+        """On cctv: a first run, and one with every embedding cached."""
+        ways = {"flow": (KGWATCH, "run"), "direct": (sys.executable, "-c", _STAGES_DIRECTLY)}
+        for start in ("first", "cached"):
+            wall_s = {}
+            for way, words in ways.items():
+                folder = self.fresh_workspace(f"{start}-{way}", self.footage.data / "cctv")
+                cache = f"{at.CACHE_VARIABLE}={self.scratch / way}"
+                wall_s[way] = command("env", cache, *words, cwd=folder).wall_s
+            pair = wall_s["flow"], wall_s["direct"]
+            report(f"kgwatch run / the stages called directly, {start}", [pair], "s wall")
         for stage in STAGES:
             print(f"  {stage.name}:", command(KGWATCH, stage.name, "--no-dvc", cwd=folder))
 
     def scaling(self) -> None:
-        short, long = (self.kgwatch("score", self.idle(seconds)) for seconds in (360, 3600))
+        short, long = (
+            self.kgwatch("score", idle(self.scratch, seconds)) for seconds in (360, 3600)
+        )
         compare("an hour of video / six minutes", long, short)
         videos, costs = read_catalogue(self.footage.data / "cctv").videos, []
         for name, chosen in (("tenth", videos[::10]), ("all", videos)):
@@ -172,35 +189,6 @@ class Speed:
         params.write_text(params.read_text().replace("data: null", f"data: {data}", 1))
         return folder
 
-    def idle(self, seconds: int) -> Path:
-        """One idle minute, over and over."""
-        minute, path = self.scratch / "minute.mp4", self.scratch / f"idle-{seconds}.mp4"
-        if not minute.exists():
-            draw_video(minute, [], 60)
-        with av.open(minute) as source, av.open(path, "w") as looped:
-            stream = looped.add_stream_from_template(source.streams.video[0])
-            for lap in range(seconds // 60):
-                with av.open(minute) as again:
-                    for packet in again.demux(video=0):
-                        if packet.dts is not None:
-                            later = round(60 * lap / packet.time_base)
-                            packet.pts, packet.dts = packet.pts + later, packet.dts + later
-                            packet.stream = stream
-                            looped.mux(packet)
-        return path
-
-    def recode(self, path: Path, size: tuple[int, int], codec: str, seconds: int) -> Path:
-        recoded = self.scratch / f"{path.stem}-{size[1]}-{codec}.mp4"
-        with av.open(path) as source, av.open(recoded, "w") as target:
-            rate = source.streams.video[0].average_rate
-            options = {"preset": "superfast", "x265-params": "log-level=none"}
-            stream = target.add_stream(codec, rate, options)
-            stream.width, stream.height = size
-            for frame in itertools.islice(source.decode(video=0), round(seconds * rate)):
-                target.mux(stream.encode(frame.reformat(*size)))
-            target.mux(stream.encode())
-        return recoded
-
 
 def compare(name: str, large: Cost, small: Cost) -> None:
     report(name, [(large.cpu_s, small.cpu_s)])
@@ -212,5 +200,5 @@ if __name__ == "__main__":
     os.environ[at.CACHE_VARIABLE] = str(at.cache("").resolve())
     with tempfile.TemporaryDirectory() as scratch:
         speed = Speed(footage, Path(scratch))
-        for part in sys.argv[3:] or ("video", "commands", "model", "pipeline", "scaling"):
+        for part in sys.argv[3:] or ("video", "commands", "page", "model", "pipeline", "scaling"):
             getattr(speed, part)()

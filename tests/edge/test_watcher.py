@@ -9,13 +9,20 @@ import numpy as np
 from kgwatch.adaptation.adapter import Adapter
 from kgwatch.adaptation.settings import AdaptSettings
 from kgwatch.bundle.bundle import Bundle
+from kgwatch.bundle.package import write_bundle
 from kgwatch.data.catalogue import read_catalogue
+from kgwatch.data.store import load_examples
 from kgwatch.edge.events import latest_events, set_verdict
 from kgwatch.edge.learner import Learner, stored_segments
 from kgwatch.edge.state import State, fact
 from kgwatch.edge.versions import in_force, load_version, roll_back, steps
+from kgwatch.encoders.space import read_space
+from kgwatch.encoders.text import TextEncoder
 from kgwatch.files import file_hash
+from kgwatch.graph.bundled import bundled_graph
 from kgwatch.graph.storage import load_graph
+from kgwatch.model.settings import TrainSettings
+from kgwatch.model.training import train
 from tests.edge.rig import Watch, kgwatch
 from tests.edge.streams import watch_files
 
@@ -139,12 +146,18 @@ def test_a_new_bundle_keeps_the_events_and_sets_the_graph_aside(
     assert history(adapted)[-1].version == learned
 
 
-def test_a_paper_bundle_is_scored_but_not_adapted(bundle_folder, routine, tmp_path):
-    before = "from kgwatch.bundle.bundle import Bundle; Bundle.adapts_on_edge = False"
-    with Watch(bundle_folder, tmp_path / "s", routine, "--day-seconds", 2, before=before) as watch:
-        assert watch.finish() == 0, watch.log
+def test_a_paper_bundle_is_scored_but_not_adapted(packaged, encoder_folder, routine, tmp_path):
+    examples, _ = load_examples(packaged / "artifacts" / "examples")
+    space, graphs = read_space(encoder_folder), [bundled_graph("Arson"), bundled_graph("Fighting")]
+    text = TextEncoder(space.name, None, tmp_path)
+    settings = TrainSettings(steps=100, learning_rate=3e-3)
+    trained, bundle = train(examples, graphs, space, text, "paper", settings, 0), tmp_path / "paper"
+    bundle.mkdir()
+    write_bundle(trained, examples, encoder_folder, bundle)
+    options = "--day-seconds", 2, "--false-alerts-per-hour", 60
+    watch = watch_files(bundle, tmp_path / "s", [routine], *options)
     assert "scored but not adapted" in watch.log
-    assert watch.events
+    assert len(watch.events[0]["concepts"]) == 3
     assert len(history(tmp_path / "s")) == 1
 
 

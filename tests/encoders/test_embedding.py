@@ -27,6 +27,12 @@ def test_int8_agrees_with_the_float_tower(encoder, encoder_folder, synthetic):
     np.testing.assert_array_equal(motion, float_motion)
 
 
+def test_a_view_embeds_alike_alone_and_in_a_batch(encoder):
+    views = list(np.random.default_rng(0).integers(0, 256, (5, 224, 224, 3), "u1"))
+    alone = [encoder.embed_views([view])[0] for view in views]
+    np.testing.assert_allclose(encoder.embed_views(views), alone, atol=1e-4)
+
+
 def test_the_cache_goes_by_content_and_mends_itself(encoder, synthetic, tmp_path):
     clip, cache = shutil.copy(synthetic / "Arson" / "000.mp4", tmp_path), tmp_path / "cache"
     first = embed_video(tmp_path / clip, encoder, cache)

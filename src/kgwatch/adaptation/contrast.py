@@ -12,6 +12,7 @@ import numpy as np
 
 from kgwatch.adaptation.monitor import Window
 from kgwatch.adaptation.ridge import Ridge
+from kgwatch.model.vocabulary import unit
 
 ROUNDS = 4
 OWN_WEIGHT, HARM_WEIGHT = 0.5, 0.6
@@ -24,6 +25,7 @@ SHORT_SPAN_PENALTY = 1.2
 OWN_PAST_PENALTY = 0.8
 """So it has where a camera's past moves on with the days, as the bundle's bank does not."""
 LEAST_MEMBERS = 5
+CURRENT_UPDATES = 6
 _DEEPEST_CUT = 0.6
 
 
@@ -49,6 +51,8 @@ class Trend:
     direction: np.ndarray
     held_out: np.ndarray
     """Each row's position along `direction`, had it been left out of the fit."""
+    gist: np.ndarray
+    """What sets the current members apart. Their words come from this."""
     flops: int
 
     @property
@@ -121,7 +125,15 @@ def find_trend(window: Window, own: np.ndarray, words: np.ndarray, agitation: np
     # The fit alone picks these. The members were picked for looking harmful, so would always pass.
     harm_evidence = best.rise(words, fitted[best], members.sum())
     held_out = held_out + direction @ ridge.mean
-    return Trend(excess, harm_evidence, members, direction, held_out, ridge.flops)
+    gist = _gist(window, ridge, members)
+    return Trend(excess, harm_evidence, members, direction, held_out, gist, ridge.flops)
+
+
+def _gist(window: Window, ridge: Ridge, members: np.ndarray) -> np.ndarray:
+    """A trend that has ended stays in the window for a while, and must not name the next."""
+    current = members & (window.ages < CURRENT_UPDATES)
+    target = _centred(current if current.sum() >= LEAST_MEMBERS else members)
+    return unit(target @ window.rows) + unit(ridge.direction(target))
 
 
 def _standardise(values: np.ndarray) -> np.ndarray:

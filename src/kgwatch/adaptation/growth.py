@@ -11,7 +11,7 @@ from kgwatch.graph.concepts import ConceptGraph, concept_key
 from kgwatch.model.vocabulary import Vocabulary
 
 _LINK_SHARE = 0.8
-_STILL_APT = 12
+_STILL_APT = 8
 
 
 def name_path(

@@ -30,8 +30,7 @@ class Lesson:
         self._own = knowledge.layout.rows[self._mission]
 
         vocabulary = self._bundle.vocabulary
-        looks = (unit(self._rise(rows)) + unit(trend.direction))[: self._bundle.space.width]
-        gains = probe.product(vocabulary.vectors, looks)
+        gains = probe.product(vocabulary.vectors, trend.gist[: self._bundle.space.width])
         self._path = growth.name_path(knowledge, self._mission, vocabulary, gains)
         self.words = self._path if vocabulary.phrases else ()
         self._directions, self._held_out = self._aim()

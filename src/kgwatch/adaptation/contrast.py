@@ -20,10 +20,10 @@ OWN_WEIGHT, HARM_WEIGHT = 0.5, 0.6
 SPANS = (1, 2, 4, 8, np.inf)
 """In updates. A trend that has just begun shows in the newest clips first. Whole days compare
 like with like, where half of one would set the night against the day."""
-SHORT_SPAN_PENALTY = 1.2
-"""A short span holds new clips every day, so chance has many more tries at it."""
-OWN_PAST_PENALTY = 0.8
-"""So it has where a camera's past moves on with the days, as the bundle's bank does not."""
+SPAN_PENALTY, RARITY_PENALTY, OWN_PAST_PENALTY = 0.6, 0.9, 0.5
+"""Taken off the evidence where chance has more tries in a year: for a span that is not the whole
+window, the more so the shorter it is, and for a camera's past, which moves on as the bank does not.
+"""
 LEAST_MEMBERS = 5
 CURRENT_UPDATES = 6
 _DEEPEST_CUT = 0.6
@@ -75,8 +75,11 @@ class Span:
         compared = self._recent[self._variance > 0]
         self._clips = max(1, int(compared.sum()))
         rarity = len(compared) / (2 * self._clips)
-        self._penalty = SHORT_SPAN_PENALTY * np.log(max(1, rarity))
-        self._penalty += OWN_PAST_PENALTY * bool(cameras[self._variance > 0].any())
+        self._penalty = (
+            SPAN_PENALTY * np.isfinite(updates)
+            + RARITY_PENALTY * np.log(max(1, rarity))
+            + OWN_PAST_PENALTY * cameras[self._variance > 0].any()
+        )
 
     def excess(self, scores: np.ndarray) -> Excess:
         # Among equal scores the recent rows come last, so that a tie is never evidence.

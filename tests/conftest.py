@@ -58,13 +58,12 @@ def packaged(pytestconfig, tmp_path_factory):
     `pytest --cache-clear` also builds the encoder anew.
     """
     from kgwatch.encoders.text import DEFAULT_ENCODER
+    from kgwatch.encoders.towers import load_towers
 
     kept = pytestconfig.cache.mkdir("kgwatch-workspace")
     with FileLock(kept.with_suffix(".lock")):
-        if not (kept / "artifacts" / "encoder").exists():
-            from kgwatch.encoders.towers import load_towers
-
-            load_towers(DEFAULT_ENCODER)  # the commands below cannot download it
+        load_towers(DEFAULT_ENCODER)  # the commands below cannot download it
+        (kept / "params.yaml").unlink(missing_ok=True)  # the defaults may have changed
         kgwatch(kept, "init")
         kgwatch(kept, "package")
         return copy_workspace(kept, tmp_path_factory.mktemp("packaged") / "workspace")

@@ -16,6 +16,7 @@ from kgwatch.encoders.text import TextEncoder
 from kgwatch.experiments.deployment import Setup
 from kgwatch.graph.bundled import bundled_graph
 from kgwatch.model.trained import Trained
+from kgwatch.video.synthetic import Event, draw_video
 from tests import made_up
 
 
@@ -92,7 +93,7 @@ def test_a_faulty_export_is_refused_and_the_old_bundle_stays(
 
     def faulty(model, path):
         network = type(model.network)(Bundle.open(folder).knowledge.layout)
-        network.salience.data -= 5
+        network.recency *= -1
         export(replace(model, network=network), path)
 
     monkeypatch.setattr(packaging, "export_forward", faulty)
@@ -120,6 +121,16 @@ def test_only_normal_footage_gives_a_bundle_that_works(packaged, bundle_folder, 
     setup: Setup = replace(defaults, examples=examples, space=space, text=text)
     box = setup.deploy_on(setup.of("Normal", "train", "val"), [bundled_graph("Arson")])
     assert box.auc("Arson").value > 0.8
+
+
+def test_an_event_on_an_idle_camera_scores_high_within_a_second(bundle_folder, tmp_path):
+    bundle = Bundle.open(bundle_folder)
+    video = draw_video(tmp_path / "yard.mp4", [Event("Fighting", 20)], 24)
+    scores = np.array([reading.score for reading in score_video(video, bundle)])
+    logits = np.log(scores / (1 - scores))
+    idle, settled = logits[39], np.median(logits[44:])
+    assert scores[39] < bundle.threshold < scores[41]
+    assert logits[40] - idle > (settled - idle) / 2
 
 
 def test_frames_from_python_score_like_their_file(bundle_folder, synthetic):

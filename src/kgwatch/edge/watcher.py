@@ -93,6 +93,7 @@ class Watcher:
         for camera in self.cameras.values():
             camera.feed.start()
         try:
+            self._adapt()  # an update that fell due before the last stop comes first
             while not self.stopping and not self._inbox.exhausted:
                 self._score()
                 self._adapt()

@@ -8,7 +8,9 @@ from kgwatch.model.layout import Layout
 
 _EVIDENCE_LIMIT = 12.0  # keeps the product along a path of six concepts within float32
 _MEMORY_SAMPLES = 0.8
-_SALIENCE = 0.5  # a strong sample outweighs the idle ones before it
+_SALIENCE = 0.25
+"""A strong sample outweighs the idle ones before it. It is not trained: on short clips that are
+all event it would turn negative, and an alert after a still spell would come seconds late."""
 
 
 class GroundedNetwork(GraphNetwork):
@@ -25,7 +27,6 @@ class GroundedNetwork(GraphNetwork):
     def __init__(self, layout: Layout) -> None:
         super().__init__(layout)
         self.register_buffer("recency", torch.arange(1.0 - self.window, 1.0) / _MEMORY_SAMPLES)
-        self.salience = nn.Parameter(torch.tensor(_SALIENCE))
 
     def forward(self, sights: Tensor, windows: Tensor, concepts: Tensor, wiring: Tensor) -> Tensor:
         # `split` and `cat` stand where slices would: OpenVINO cannot convert a slice's gradient.
@@ -37,5 +38,5 @@ class GroundedNetwork(GraphNetwork):
             states = conv(states, shares)
         samples = states.split([len(states) - self.missions, self.missions])[1].log().T
         recent = samples.index_select(0, windows.flatten()).view(-1, self.window, self.missions)
-        attention = torch.softmax(self.recency[:, None] + self.salience * recent, dim=1)
+        attention = torch.softmax(self.recency[:, None] + _SALIENCE * recent, dim=1)
         return nn.functional.pad((attention * recent).sum(dim=1), (1, 0))

@@ -59,9 +59,7 @@ class GroundedObjective:
         self.steps = settings.steps or STEPS
         self._rate = settings.learning_rate or LEARNING_RATE
         self._decay = WEIGHT_DECAY if settings.weight_decay is None else settings.weight_decay
-        self.optimiser: torch.optim.Optimizer = torch.optim.Adam(
-            [*self._moves.values(), *self.network.parameters()]
-        )
+        self.optimiser: torch.optim.Optimizer = torch.optim.Adam(self._moves.values())
         self._weights = self._balance(videos)
         self._chances = self._weights.sum(1).double().numpy()
 

@@ -29,6 +29,12 @@ def test_words_are_drawn(graph):
     assert first.size == second.size and first.tobytes() != second.tobytes()
 
 
+def test_a_word_may_hold_any_kind_of_line_break(graph):
+    wanted = draw_graph(graph, {}, [], {"flames": ["a b"]}).tobytes()
+    for separator in "\n\r\x1c\x1d\x1e\x85\u2029":
+        assert draw_graph(graph, {}, [], {"flames": [f"a{separator}b"]}).tobytes() == wanted
+
+
 def test_a_long_history_does_not_grow_the_picture(graph):
     pruned = [(f"concept {index}", 0) for index in range(500)]
     assert draw_graph(graph, {}, pruned, {}).size == draw_graph(graph, {}, pruned[:9], {}).size

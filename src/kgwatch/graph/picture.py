@@ -119,6 +119,7 @@ def _font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
 
 
 def _wrap(text: str, size: int, width: float) -> list[str]:
+    text = " ".join(text.split())  # Pillow fails on a paragraph break of any kind
     for letters in range(len(text), 1, -1):
         lines = textwrap.wrap(text, letters)
         if all(_font(size).getlength(line) <= width * _ZOOM for line in lines):

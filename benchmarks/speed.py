@@ -69,6 +69,7 @@ class Speed:
         walker = [Event("Walking", 30, 33)]
         quiet = [draw_video(self.scratch / f"{n}.mp4", walker, 60, scene=n) for n in range(2)]
         report("an idle camera", [self.against(self.int8, path) for path in quiet])
+        report("an empty scene", [self.against(self.int8, idle(self.scratch, 120))])
         for codec in ("libx264", "libx265"):
             large = [recode(self.scratch, path, (1920, 1080), codec, 12) for path in self.whole[:2]]
             report(f"1080p, {codec}", [self.against(self.int8, path) for path in large])

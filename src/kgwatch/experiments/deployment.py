@@ -113,9 +113,9 @@ class Box:
 
     def watch(self, videos: Sequence[Example], cameras: Sequence[str] = ()) -> None:
         """Let a day pass. `cameras` film the videos in turn, or else each has a new camera."""
-        period_s = self.setup.adapt.period_s
+        adapt, period_s = self.setup.adapt, self.setup.adapt.period_s
         self.day += 1
-        oldest_s = self.day * period_s - self.setup.adapt.past_s
+        oldest_s = self.day * period_s - (adapt.past_s if cameras else adapt.memory_s)
         self.segments = [segment for segment in self.segments if segment.time_s > oldest_s]
         for number, example in enumerate(videos, 1):
             time_s = (self.day - 1 + number / len(videos)) * period_s

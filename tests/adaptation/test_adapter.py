@@ -73,6 +73,16 @@ def test_only_a_provisional_change_is_withdrawn_when_its_trend_ends(box, monkeyp
     assert not ask_again(box, learned, [(learned, box.bundle.knowledge)]).accepted
 
 
+def test_a_provisional_change_stays_while_the_clips_look_harmful(box, monkeypatch):
+    monkeypatch.setattr(adapter, "FIRM_EVIDENCE", 99)
+    learned, find = first_accepted(box).knowledge, adapter.find_trend
+    monkeypatch.setattr(adapter, "find_trend", lambda *a: replace(find(*a), harm_evidence=3.0))
+    box.segments = []
+    for _ in range(3):
+        box.live("Explosion", 0.0)
+    assert box.knowledge is learned
+
+
 def test_a_changed_scene_is_not_an_anomaly(box):
     box.watch([made_up.example("Normal", 5000 + n, offset=1.0) for n in range(64)])
     assert "the scene has" in box.adapt().reason

@@ -80,7 +80,7 @@ class Adapter:
                 doubt = "the graph already knows the current trend"
             else:
                 proposals += _learning(lesson, trend, knowledge, is_firm)
-        elif trend.excess.evidence < FADED_EVIDENCE and (earlier := guard.fallback(knowledge)):
+        elif _has_faded(trend) and (earlier := guard.fallback(knowledge)):
             reason = "a provisional change is withdrawn: its evidence did not hold up"
             proposals.append(Proposal(earlier, reason))
         if corrected:
@@ -109,6 +109,11 @@ class Adapter:
         if self._bundle.space.is_video and trend.harm_evidence < LEAST_HARM_EVIDENCE:
             return "the footage has changed, but looks no more harmful than normal footage does"
         return None
+
+
+def _has_faded(trend: Trend) -> bool:
+    """Beside a small bank the surplus is weak at best, so harmful words also keep a change."""
+    return trend.excess.evidence < FADED_EVIDENCE and trend.harm_evidence < LEAST_HARM_EVIDENCE
 
 
 def _learning(lesson: Lesson, trend: Trend, before: Knowledge, is_firm: bool) -> list[Proposal]:

@@ -109,9 +109,9 @@ def find_trend(window: Window, own: np.ndarray, words: np.ndarray, agitation: np
     prior = OWN_WEIGHT * _standardise(own) + HARM_WEIGHT * harm
     spans = [Span(window, updates) for updates in SPANS]
     fitted = {span: _standardise(ridge.held_out(span.surplus)) for span in spans}
-    best = max(spans, key=lambda span: span.excess(fitted[span] + prior).evidence)
-    scores = fitted[best] + prior
-    excess = best.excess(scores)
+    excesses = {span: span.excess(fitted[span] + prior) for span in spans}
+    best = max(spans, key=lambda span: excesses[span].evidence)
+    scores, excess = fitted[best] + prior, excesses[best]
     if window.confirmed.any():
         scores = scores + _standardise(ridge.held_out(_centred(window.confirmed)))
 

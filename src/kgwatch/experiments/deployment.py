@@ -138,12 +138,12 @@ class Box:
             self.threshold = float(np.quantile(update.normal_scores, quantile))
         return update
 
-    def live(self, trend: str, share: float, cameras: Sequence[str] = ()) -> Update:
+    def live(self, trend: str, share: float) -> Update:
         """Stream a day of one class among the normal video that the bundle lacks, then adapt."""
         was_trained = label_key(trend) in map(label_key, self.bundle.missions)
         # A trained class's validation videos belong to the guard.
         anomalous = self.setup.of(trend, *(("train",) if was_trained else ("train", "val")))
-        self.watch(self.draw_day(anomalous, self._streamed_normal, share), cameras)
+        self.watch(self.draw_day(anomalous, self._streamed_normal, share))
         return self.adapt()
 
     @cached_property

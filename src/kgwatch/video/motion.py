@@ -118,7 +118,7 @@ def describe_motion(steps: Sequence[Step]) -> np.ndarray:
 
 
 def _median(grids: np.ndarray) -> np.ndarray:
-    """Over the last two axes. On grids this small, `np.median` takes ten times as long."""
+    """Over the last two axes. On grids this small, `np.median` takes four times as long."""
     cells = np.sort(grids.reshape(*grids.shape[:-2], -1))
     return cells[..., cells.shape[-1] // 2]
 

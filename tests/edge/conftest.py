@@ -54,8 +54,7 @@ def shifted(bundle_folder, primed, routine, tmp_path_factory):
     """A finished watch that made an update, with only loopback and no training libraries."""
     folder = shutil.copytree(primed.state, tmp_path_factory.mktemp("shifted") / "state")
     isolated = in_namespace("--net", f"{require_program('ip')} link set lo up")
-    arguments = routine, "--false-alerts-per-hour", 10
-    with Watch(bundle_folder, folder, *arguments, before=BASE_INSTALL, wrapper=isolated) as watch:
+    with Watch(bundle_folder, folder, routine, before=BASE_INSTALL, wrapper=isolated) as watch:
         watch.until(lambda: "review page" in watch.log, "the start")
         watch.interfaces = Path(f"/proc/{watch.process.pid}/net/dev").read_text().splitlines()[2:]
         assert watch.finish() == 0, watch.log

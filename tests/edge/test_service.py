@@ -154,8 +154,7 @@ def test_kills_lose_no_event_and_leave_a_whole_graph(bundle_folder, primed, tmp_
 
 def test_memory_and_disk_level_off(bundle_folder, tmp_path):
     video = draw_routine(tmp_path / "month.mp4", seconds=64, every_s=16)
-    options = "--keep-days", 8, "--false-alerts-per-hour", 10
-    watch, days = replay_days(bundle_folder, tmp_path / "s", video, 2, *options)
+    watch, days = replay_days(bundle_folder, tmp_path / "s", video, 2, "--keep-days", 8)
     (memory_before, disk_before), (memory, disk) = np.max([days[14:22], days[22:30]], axis=1)
     assert memory < memory_before + 15
     assert disk < disk_before * 1.2

@@ -122,7 +122,7 @@ def test_an_adapted_graph_is_explained_and_exported_for_training(shifted, tmp_pa
 
 def test_an_adapted_graph_seeds_another_box_once(shifted, bundle_folder, routine, tmp_path):
     for _ in range(2):
-        options = "--seed-from", shifted.state, "--false-alerts-per-hour", 10
+        options = "--seed-from", shifted.state
         watch = watch_files(bundle_folder, tmp_path / "box", [routine], *options)
         assert [event["graph_version"] for event in watch.events] == [2]
     assert [step.kind for step in history(tmp_path / "box")] == ["installed", "seeded"]

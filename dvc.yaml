@@ -5,17 +5,18 @@ stages:
     cmd: PATH=".venv/bin:$PATH" kgwatch prepare --no-dvc
     deps:
     - src/kgwatch/data
-    - src/kgwatch/encoders
     - src/kgwatch/errors.py
     - src/kgwatch/files.py
-    - src/kgwatch/inference.py
-    - src/kgwatch/params.py
-    - src/kgwatch/stages/cluster.py
-    - src/kgwatch/stages/footage.py
-    - src/kgwatch/stages/kept_encoder.py
-    - src/kgwatch/stages/prepare.py
+    - src/kgwatch/graph
+    - src/kgwatch/inference
+    - src/kgwatch/pipeline/cluster.py
+    - src/kgwatch/pipeline/embedding_cache.py
+    - src/kgwatch/pipeline/footage.py
+    - src/kgwatch/pipeline/params.py
+    - src/kgwatch/pipeline/paths.py
+    - src/kgwatch/pipeline/stages/prepare.py
+    - src/kgwatch/training/encoders
     - src/kgwatch/video
-    - src/kgwatch/workspace.py
     params:
     - data
     - missions
@@ -35,16 +36,16 @@ stages:
     - graphs
     - artifacts/dataset.json
     - src/kgwatch/data
-    - src/kgwatch/encoders
     - src/kgwatch/errors.py
     - src/kgwatch/files.py
     - src/kgwatch/graph
-    - src/kgwatch/inference.py
-    - src/kgwatch/params.py
-    - src/kgwatch/stages/kg.py
-    - src/kgwatch/stages/prepared.py
+    - src/kgwatch/inference
+    - src/kgwatch/pipeline/outputs.py
+    - src/kgwatch/pipeline/params.py
+    - src/kgwatch/pipeline/paths.py
+    - src/kgwatch/pipeline/stages/kg.py
+    - src/kgwatch/training/encoders
     - src/kgwatch/video
-    - src/kgwatch/workspace.py
     params:
     - graph
     - encoder
@@ -62,17 +63,16 @@ stages:
     - artifacts/examples
     - artifacts/graphs
     - src/kgwatch/data
-    - src/kgwatch/encoders
     - src/kgwatch/errors.py
     - src/kgwatch/files.py
     - src/kgwatch/graph
-    - src/kgwatch/inference.py
-    - src/kgwatch/model
-    - src/kgwatch/params.py
-    - src/kgwatch/stages/prepared.py
-    - src/kgwatch/stages/train.py
+    - src/kgwatch/inference
+    - src/kgwatch/pipeline/outputs.py
+    - src/kgwatch/pipeline/params.py
+    - src/kgwatch/pipeline/paths.py
+    - src/kgwatch/pipeline/stages/train.py
+    - src/kgwatch/training
     - src/kgwatch/video
-    - src/kgwatch/workspace.py
     params:
     - method
     - seed
@@ -89,21 +89,21 @@ stages:
     - artifacts/encoder
     - artifacts/examples
     - artifacts/model
-    - src/kgwatch/bundle
     - src/kgwatch/data
-    - src/kgwatch/encoders
     - src/kgwatch/errors.py
     - src/kgwatch/files.py
     - src/kgwatch/graph
-    - src/kgwatch/inference.py
-    - src/kgwatch/model
-    - src/kgwatch/params.py
-    - src/kgwatch/stages/cluster.py
-    - src/kgwatch/stages/footage.py
-    - src/kgwatch/stages/package.py
-    - src/kgwatch/stages/prepared.py
+    - src/kgwatch/inference
+    - src/kgwatch/pipeline/cluster.py
+    - src/kgwatch/pipeline/embedding_cache.py
+    - src/kgwatch/pipeline/footage.py
+    - src/kgwatch/pipeline/outputs.py
+    - src/kgwatch/pipeline/params.py
+    - src/kgwatch/pipeline/paths.py
+    - src/kgwatch/pipeline/stages/package.py
+    - src/kgwatch/training
+    - src/kgwatch/training/encoders
     - src/kgwatch/video
-    - src/kgwatch/workspace.py
     outs:
     - artifacts/bundle:
         persist: true
@@ -117,25 +117,22 @@ stages:
     - artifacts/examples
     - artifacts/model
     - artifacts/bundle
-    - src/kgwatch/bundle
     - src/kgwatch/data
-    - src/kgwatch/edge/hysteresis.py
-    - src/kgwatch/encoders
     - src/kgwatch/errors.py
-    - src/kgwatch/experiments/evaluation.py
-    - src/kgwatch/experiments/metrics.py
-    - src/kgwatch/experiments/plots.py
+    - src/kgwatch/evaluation
     - src/kgwatch/files.py
     - src/kgwatch/graph
-    - src/kgwatch/inference.py
-    - src/kgwatch/model
-    - src/kgwatch/params.py
-    - src/kgwatch/stages/cluster.py
-    - src/kgwatch/stages/evaluate.py
-    - src/kgwatch/stages/footage.py
-    - src/kgwatch/stages/prepared.py
+    - src/kgwatch/inference
+    - src/kgwatch/pipeline/cluster.py
+    - src/kgwatch/pipeline/embedding_cache.py
+    - src/kgwatch/pipeline/footage.py
+    - src/kgwatch/pipeline/outputs.py
+    - src/kgwatch/pipeline/params.py
+    - src/kgwatch/pipeline/paths.py
+    - src/kgwatch/pipeline/stages/evaluate.py
+    - src/kgwatch/training
+    - src/kgwatch/training/encoders
     - src/kgwatch/video
-    - src/kgwatch/workspace.py
     outs:
     - reports/metrics.json:
         persist: true
@@ -149,24 +146,21 @@ stages:
     - artifacts/examples
     - artifacts/graphs
     - src/kgwatch/adaptation
-    - src/kgwatch/bundle
     - src/kgwatch/data
-    - src/kgwatch/edge/hysteresis.py
-    - src/kgwatch/encoders
     - src/kgwatch/errors.py
-    - src/kgwatch/experiments
+    - src/kgwatch/evaluation
     - src/kgwatch/files.py
     - src/kgwatch/graph
-    - src/kgwatch/inference.py
-    - src/kgwatch/model
-    - src/kgwatch/params.py
-    - src/kgwatch/stages/cluster.py
-    - src/kgwatch/stages/prepared.py
-    - src/kgwatch/stages/shift_choice.py
-    - src/kgwatch/stages/simulate.py
-    - src/kgwatch/tracking/snapshots.py
+    - src/kgwatch/inference
+    - src/kgwatch/pipeline/cluster.py
+    - src/kgwatch/pipeline/outputs.py
+    - src/kgwatch/pipeline/params.py
+    - src/kgwatch/pipeline/paths.py
+    - src/kgwatch/pipeline/shift_choice.py
+    - src/kgwatch/pipeline/stages/simulate.py
+    - src/kgwatch/pipeline/tracking/snapshots.py
+    - src/kgwatch/training
     - src/kgwatch/video
-    - src/kgwatch/workspace.py
     params:
     - method
     - seed

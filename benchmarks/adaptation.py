@@ -16,10 +16,10 @@ from benchmarks.footage import Footage
 from benchmarks.variants import ABLATIONS, whole_lexicon_auc
 from kgwatch.adaptation.changes import Update
 from kgwatch.adaptation.monitor import recent_clips
-from kgwatch.bundle.detector import Detector
 from kgwatch.data.dataset import NORMAL
-from kgwatch.experiments.deployment import Box
-from kgwatch.experiments.shifts import DAYS_BEFORE, before_shift, days_of, retrained
+from kgwatch.evaluation.simulation.box import SimulatedBox
+from kgwatch.evaluation.simulation.shifts import DAYS_BEFORE, before_shift, days_of, retrained
+from kgwatch.inference.detector import Detector
 
 SEEDS = (0, 1, 2)
 SHIFTS = {
@@ -39,13 +39,13 @@ class Study:
             lambda d, s, label: retrained(footage.setup(d, s), label).auc(label).value
         )
 
-    def cells(self, data: str) -> Iterator[tuple[Box, str, str]]:
+    def cells(self, data: str) -> Iterator[tuple[SimulatedBox, str, str]]:
         for shift in SHIFTS[data].split():
             old, new = shift.split(">")
             for seed in SEEDS:
                 yield self.shipped(data, seed, old).anew(), old, new
 
-    def mean(self, data: str, measure: Callable[[Box, str, str], object]) -> np.ndarray:
+    def mean(self, data: str, measure: Callable[[SimulatedBox, str, str], object]) -> np.ndarray:
         return np.array([measure(*cell) for cell in self.cells(data)], float).mean(0).round(3)
 
     def shifts(self) -> None:
@@ -68,7 +68,7 @@ class Study:
                 print(f"  FLOPs: median {np.median(flops):.2g}, most {max(flops):.2g}", flush=True)
 
     def controls(self) -> None:
-        def third_class(box: Box, old: str, new: str, share: float) -> float | None:
+        def third_class(box: SimulatedBox, old: str, new: str, share: float) -> float | None:
             others = [g.mission for g in box.setup.graphs if g.mission not in (old, new)]
             stream(box, old, others[box.setup.seed % len(others)], share)
             return box.auc(new).value
@@ -79,7 +79,7 @@ class Study:
             print(f"a third class at {share}:", self.mean("cctv", measure), flush=True)
 
     def ablation(self) -> None:
-        def measure(box: Box, old: str, new: str) -> list[float]:
+        def measure(box: SimulatedBox, old: str, new: str) -> list[float]:
             stream(box, old, new, 0.5)
             return aucs(box, old, new)
 
@@ -88,7 +88,7 @@ class Study:
                 print(name, self.mean("cctv", measure), flush=True)
 
     def clicks(self) -> None:
-        def measure(box: Box, old: str, new: str, share: float) -> list[float]:
+        def measure(box: SimulatedBox, old: str, new: str, share: float) -> list[float]:
             for day, trend in enumerate(days_of((old, new))):
                 box.live(trend, share)
                 if DAYS_BEFORE <= day < DAYS_BEFORE + CLICKS // 2:
@@ -108,27 +108,27 @@ class Study:
         quiet.changed_scenes(self.footage, SEEDS)
 
 
-def stream(box: Box, old: str, new: str, share: float) -> list[Update]:
+def stream(box: SimulatedBox, old: str, new: str, share: float) -> list[Update]:
     return [box.live(trend, share) for trend in days_of((old, new))]
 
 
-def aucs(box: Box, old: str, new: str) -> list[float]:
-    shipped = box.bundle.knowledge
+def aucs(box: SimulatedBox, old: str, new: str) -> list[float]:
+    shipped = box.bundle.graph_state
     found = box.auc(new, shipped), box.auc(new), box.auc(old) - box.auc(old, shipped)
     return [np.nan if figure.value is None else figure.value for figure in found]
 
 
-def review_two(box: Box) -> None:
+def review_two(box: SimulatedBox) -> None:
     """An operator who is never wrong judges the day's two highest clips that are new to them."""
-    normal = {box.sights(e).astype("f2").tobytes() for e in box.setup.of(NORMAL, "train", "val")}
-    now_s, detector = box.day * box.setup.adapt.period_s, Detector(box.bundle, box.knowledge)
-    seen = {s.sights.tobytes() for s in box.segments if s.verdict is not None}
+    normal = {box.features(e).astype("f2").tobytes() for e in box.setup.of(NORMAL, "train", "val")}
+    now_s, detector = box.day * box.setup.adapt.period_s, Detector(box.bundle, box.graph_state)
+    seen = {s.features.tobytes() for s in box.segments if s.verdict is not None}
     today = recent_clips(box.segments, box.setup.adapt.model_copy(update={"lag": 1}), now_s)
-    fresh = {key: clip for clip in today if (key := clip.sights.tobytes()) not in seen}
+    fresh = {key: clip for clip in today if (key := clip.features.tobytes()) not in seen}
 
     def peak(key: bytes) -> float:
-        sights = fresh[key].sights.astype(np.float32)
-        return detector.score_sights(sights, [len(sights)]).overall.max()
+        features = fresh[key].features.astype(np.float32)
+        return detector.score_features(features, [len(features)]).overall.max()
 
     verdicts = {fresh[key].camera: key not in normal for key in sorted(fresh, key=peak)[-2:]}
     box.segments = [replace(s, verdict=verdicts.get(s.camera, s.verdict)) for s in box.segments]

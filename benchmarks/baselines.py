@@ -7,7 +7,7 @@ import av
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
-from kgwatch.inference import CompiledModel
+from kgwatch.inference.runtime import CompiledModel
 
 SIDE = 224
 Embed = Callable[[np.ndarray], object]
@@ -27,7 +27,7 @@ def int8_encoder(folder: Path, scratch: Path) -> Embed:
 def eager_encoder(name: str) -> Embed:
     import torch
 
-    from kgwatch.encoders.towers import ImageTower, load_towers
+    from kgwatch.training.encoders.towers import ImageTower, load_towers
 
     torch.set_num_threads(1)
     tower = ImageTower(load_towers(name))

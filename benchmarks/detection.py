@@ -11,16 +11,16 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.footage import Footage, graphs_of
-from kgwatch.bundle.detector import Detector, Reading
 from kgwatch.data.dataset import NORMAL, Example
-from kgwatch.experiments import metrics
-from kgwatch.experiments.deployment import Box
-from kgwatch.experiments.evaluation import score_examples
+from kgwatch.evaluation import metrics
+from kgwatch.evaluation.report import score_examples
+from kgwatch.evaluation.simulation.box import SimulatedBox
+from kgwatch.inference.detector import Detector, Reading
 
 SEEDS = (0, 1, 2)
 
 
-def figures(box: Box, examples: list[Example]) -> dict[str, metrics.Figure]:
+def figures(box: SimulatedBox, examples: list[Example]) -> dict[str, metrics.Metric]:
     tested = [example for example in examples if example.video.split == "test"]
     scored = score_examples(box.bundle, tested)
     by_class = {c: metrics.detection_auc(tested, own, c) for c, own in scored.by_class.items()}
@@ -31,26 +31,26 @@ def figures(box: Box, examples: list[Example]) -> dict[str, metrics.Figure]:
     } | (by_class if len(by_class) < 5 else {})
 
 
-def removal_drops(box: Box, examples: list[Example]) -> tuple[float, float]:
+def removal_drops(box: SimulatedBox, examples: list[Example]) -> tuple[float, float]:
     """The mean fall in score without the concepts of the reason, and without random ones."""
     detector, random, drops = Detector(box.bundle), np.random.default_rng(0), []
 
     def score_without(reading: Reading, names: list[str]) -> float:
         mission, concepts = (
             box.bundle.missions.index(reading.mission),
-            box.knowledge.concepts.copy(),
+            box.graph_state.concepts.copy(),
         )
-        rows = [box.knowledge.row_of(mission, name) for name in names]
+        rows = [box.graph_state.row_of(mission, name) for name in names]
         concepts[rows], concepts[rows, -1] = 0, -100
-        without = Detector(box.bundle, replace(box.knowledge, concepts=concepts))
-        return without.score_sights(reading.window, [len(reading.window)]).missions[-1, mission]
+        without = Detector(box.bundle, replace(box.graph_state, concepts=concepts))
+        return without.score_features(reading.window, [len(reading.window)]).missions[-1, mission]
 
     for example in examples:
         if example.video.split == "test" and example.video.label != NORMAL:
-            track = example.track
-            readings = detector.steps(detector.camera(), track.times, track.features)
+            sequence = example.sequence
+            readings = detector.steps(detector.camera(), sequence.times, sequence.features)
             peak = max(readings, key=lambda reading: reading.score)
-            graph = box.knowledge.graphs[box.bundle.missions.index(peak.mission)]
+            graph = box.graph_state.graphs[box.bundle.missions.index(peak.mission)]
             removed = detector.reason(peak), [str(random.choice(level)) for level in graph.levels]
             whole = score_without(peak, [])
             drops.append([whole - score_without(peak, names) for names in removed])

@@ -14,11 +14,11 @@ from pathlib import Path
 import av
 import numpy as np
 
-from kgwatch.bundle.bundle import Bundle
 from kgwatch.data.catalogue import read_catalogue
 from kgwatch.data.dataset import Video
-from kgwatch.edge.threshold import Scale, alert_level
-from kgwatch.experiments.metrics import false_alert_rate
+from kgwatch.evaluation.metrics import false_alert_rate
+from kgwatch.inference.bundle import Bundle
+from kgwatch.inference.threshold import Scale, alert_level
 from tests.edge.rig import Mediamtx
 from tests.edge.streams import outline, watch_files, watch_streams
 
@@ -85,7 +85,7 @@ def main(bundle: Path, data: Path, live: bool, scratch: Path) -> None:
     # No video is long enough to refine its threshold, so a stricter one keeps a subset of events.
     scale = Scale.fit(Bundle.open(bundle).normal_scores)
     for rate in STRICTER_RATES:
-        kept = [e for e in events if e["peak_score"] >= scale.score(alert_level(rate).surprise)]
+        kept = [e for e in events if e["peak_score"] >= scale.score(alert_level(rate).tail_score)]
         result[f"at {rate} an hour"] = judge(kept, videos, hours) | {"median_delay_s": None}
     print(json.dumps(result, indent=1))
 

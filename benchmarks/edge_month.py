@@ -11,11 +11,11 @@ from pathlib import Path
 
 from sklearn.metrics import roc_auc_score
 
-from kgwatch.bundle.bundle import Bundle
-from kgwatch.bundle.detector import Detector
-from kgwatch.edge.state import State
-from kgwatch.edge.versions import load_version
-from kgwatch.encoders.cache import embed_video
+from kgwatch.edge.store.database import State
+from kgwatch.edge.store.versions import load_version
+from kgwatch.inference.bundle import Bundle
+from kgwatch.inference.detector import Detector
+from kgwatch.pipeline.embedding_cache import embed_video
 from tests.edge.endurance import replay_days
 from tests.edge.footage import SHIFT_DAY_S, draw_days, is_unusual
 from tests.edge.rig import kgwatch
@@ -37,13 +37,13 @@ def main(folder: Path, scratch: Path) -> None:
 
     bundle = Bundle.open(folder)
     with State.open(watch.state).reading() as db:
-        graphs = {"static": bundle.knowledge, "adapted": load_version(db).knowledge}
+        graphs = {"static": bundle.graph_state, "adapted": load_version(db).graph_state}
     for kind in (OLD, NEW):
         unseen = draw_days(scratch / f"{kind}.mp4", [kind] * 3, seed=1)
-        track = embed_video(unseen, bundle.shared_encoder, scratch / "cache")
-        for name, knowledge in graphs.items():
-            scores = Detector(bundle, knowledge).score_track(track).overall
-            print(f"{kind}, {name}: AUC {roc_auc_score(is_unusual(track.times), scores):.3f}")
+        sequence = embed_video(unseen, bundle.shared_encoder, scratch / "cache")
+        for name, graph_state in graphs.items():
+            scores = Detector(bundle, graph_state).score_sequence(sequence).overall
+            print(f"{kind}, {name}: AUC {roc_auc_score(is_unusual(sequence.times), scores):.3f}")
 
 
 if __name__ == "__main__":

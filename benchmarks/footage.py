@@ -5,21 +5,21 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-from kgwatch import workspace as at
 from kgwatch.adaptation.settings import AdaptSettings
 from kgwatch.data.catalogue import read_catalogue
 from kgwatch.data.dataset import NORMAL, Example
 from kgwatch.data.features import read_features
-from kgwatch.encoders.cache import embed_video
-from kgwatch.encoders.runtime import Encoder
-from kgwatch.encoders.space import Space, read_space
-from kgwatch.encoders.text import TextEncoder
-from kgwatch.experiments.deployment import Setup
-from kgwatch.graph.bundled import bundled_graph
+from kgwatch.evaluation.simulation.box import Setup
 from kgwatch.graph.concepts import ConceptGraph
-from kgwatch.model.settings import TrainSettings
-from kgwatch.stages.footage import embed_videos
+from kgwatch.graph.offline import bundled_graph
+from kgwatch.inference.encoder import Encoder
+from kgwatch.inference.feature_spec import FeatureSpec, read_spec
+from kgwatch.pipeline import paths
+from kgwatch.pipeline.embedding_cache import embed_video
+from kgwatch.pipeline.footage import embed_videos
 from kgwatch.telemetry import switch_off_telemetry
+from kgwatch.training.encoders.text import TextEncoder
+from kgwatch.training.settings import TrainSettings
 
 
 def graphs_of(missions: list[str]) -> list[ConceptGraph]:
@@ -36,12 +36,12 @@ class Footage:
         self.setup = functools.cache(self._setup)
 
     def without_skipping(self, name: str) -> list[Example]:
-        """A data set with both views encoded afresh at every sample."""
-        encoder = Encoder(at.ENCODER)
+        """A data set with both images encoded afresh at every sample."""
+        encoder = Encoder(paths.ENCODER)
         always = {"crop_ticks": (0, 0), "scene_ticks": (0, 0), "changed_cells": 0}
         encoder.sampling = encoder.sampling.model_copy(update=always)
         videos = [example.video for example in self.setup(name).examples]
-        return [Example(v, embed_video(v.path, encoder, at.cache("unskipped"))) for v in videos]
+        return [Example(v, embed_video(v.path, encoder, paths.cache("unskipped"))) for v in videos]
 
     def _setup(self, name: str, seed: int = 0) -> Setup:
         """Default settings, with the data's own classes as missions."""
@@ -51,9 +51,12 @@ class Footage:
         examples: list[Example]
         if catalogue.precomputed:
             examples, origin = read_features(catalogue)
-            space, text = Space.precomputed(origin, examples[0].track.features.shape[1]), None
+            spec, text = (
+                FeatureSpec.precomputed(origin, examples[0].sequence.features.shape[1]),
+                None,
+            )
         else:
-            examples, space = embed_videos(catalogue.videos, at.ENCODER), read_space(at.ENCODER)
-            text = TextEncoder(space.name, None, at.cache("text"))
+            examples, spec = embed_videos(catalogue.videos, paths.ENCODER), read_spec(paths.ENCODER)
+            text = TextEncoder(spec.name, None, paths.cache("text"))
         graphs = graphs_of(sorted({example.video.label for example in examples} - {NORMAL}))
-        return Setup(examples, graphs, space, text, "grounded", TrainSettings(), AdaptSettings(), 0)
+        return Setup(examples, graphs, spec, text, "grounded", TrainSettings(), AdaptSettings(), 0)

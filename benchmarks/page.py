@@ -5,8 +5,8 @@ import timeit
 from pathlib import Path
 
 from benchmarks.timing import report
-from kgwatch.edge.events import Entry, Event, save_event
-from kgwatch.edge.state import State
+from kgwatch.edge.store.database import State
+from kgwatch.edge.store.events import Entry, Event, save_event
 from tests.edge.rig import Watch
 
 REQUESTS = ("api/status", "api/events", "api/graph", "api/graph/1/0.png", "metrics")

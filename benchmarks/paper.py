@@ -17,12 +17,19 @@ import numpy as np
 from torch.utils.flop_counter import FlopCounterMode
 
 from benchmarks.footage import Footage
-from kgwatch.experiments.deployment import Box, Setup
-from kgwatch.experiments.plots import panels_in
-from kgwatch.experiments.shifts import DAYS_BEFORE, Step, before_shift, days_of, replay, retrained
-from kgwatch.model.settings import TrainSettings
-from kgwatch.tracking.snapshots import Snapshot, log_step
-from kgwatch.tracking.store import open_run
+from kgwatch.evaluation.plots import panels_in
+from kgwatch.evaluation.simulation.box import Setup, SimulatedBox
+from kgwatch.evaluation.simulation.shifts import (
+    DAYS_BEFORE,
+    DayResult,
+    before_shift,
+    days_of,
+    replay,
+    retrained,
+)
+from kgwatch.pipeline.tracking.snapshots import Snapshot, log_step
+from kgwatch.pipeline.tracking.store import open_run
+from kgwatch.training.settings import TrainSettings
 
 EXPERIMENT = "paper"
 REPORTS = Path("reports/paper")
@@ -57,7 +64,7 @@ class Paper:
         print(f"{data}: tuned learning rate {best.train.learning_rate}")
         return best
 
-    def _retrained(self, method: str, label: str) -> tuple[Box, float]:
+    def _retrained(self, method: str, label: str) -> tuple[SimulatedBox, float]:
         setup = self.setup("ucf-i3d", method)
         started = time.process_time()
         return retrained(setup, label), time.process_time() - started
@@ -97,7 +104,7 @@ class Paper:
             steps = list(replay(box, MONTH, SHARE))
             tracemalloc.start()
             box.anew().adapter.update(
-                box.bundle.knowledge, box.segments, (), box.segments[-1].time_s
+                box.bundle.graph_state, box.segments, (), box.segments[-1].time_s
             )
             peak = tracemalloc.get_traced_memory()[1]
             tracemalloc.stop()
@@ -120,7 +127,7 @@ class Paper:
 
 
 @functools.cache
-def training_flops(box: Box, label: str) -> float:
+def training_flops(box: SimulatedBox, label: str) -> float:
     """Counted over a short and a longer training, and extended to the real number of steps."""
     counts = []
     for steps in (10, 20):
@@ -133,13 +140,13 @@ def training_flops(box: Box, label: str) -> float:
     return (counts[1] - counts[0]) / 10 * box.trained.history[-1]["step"]
 
 
-def record(name: str, method: str, steps: list[Step], figures: dict) -> None:
+def record(name: str, method: str, steps: list[DayResult], figures: dict) -> None:
     with open_run(EXPERIMENT, f"{name}, {method}", {"figure": name, "method": method}) as run:
         for step in steps:
             update = step.update
             aucs = {"static_auc": step.static_auc, "adapted_auc": step.adapted_auc}
             if update.accepted or step.day == 1:
-                graphs, gained = update.knowledge.graphs, update.gained_words
+                graphs, gained = update.graph_state.graphs, update.gained_words
                 snapshot = Snapshot(graphs, step.words, update.reason, update.changes, gained)
                 log_step(run, step.day, snapshot, aucs)
             else:

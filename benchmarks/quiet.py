@@ -9,11 +9,11 @@ import numpy as np
 from PIL import Image, ImageEnhance, ImageFilter
 
 from benchmarks.footage import Footage
-from kgwatch import workspace as at
 from kgwatch.adaptation.segments import SEGMENT_SAMPLES, Segment
 from kgwatch.data.dataset import NORMAL, Example
-from kgwatch.experiments.deployment import Box
-from kgwatch.stages.footage import embed_videos
+from kgwatch.evaluation.simulation.box import SimulatedBox
+from kgwatch.pipeline import paths
+from kgwatch.pipeline.footage import embed_videos
 
 SPOILT: dict[str, Callable[[Image.Image], Image.Image]] = {
     "darkness": lambda picture: ImageEnhance.Brightness(picture).enhance(0.3),
@@ -23,22 +23,22 @@ SPOILT_CLIPS = 48
 SITE_DAYS = 20
 
 
-def alarm_share(box: Box, examples: Sequence[Example]) -> float:
-    return float(np.mean(np.concatenate(box.scores(examples, box.knowledge)) > box.threshold))
+def alarm_share(box: SimulatedBox, examples: Sequence[Example]) -> float:
+    return float(np.mean(np.concatenate(box.scores(examples, box.graph_state)) > box.threshold))
 
 
-def stay_quiet(box: Box, label: str, normal: Sequence[Example], days: int) -> list[float]:
+def stay_quiet(box: SimulatedBox, label: str, normal: Sequence[Example], days: int) -> list[float]:
     """Updates accepted, the change in AUC, and alarms on unseen normal video before and after."""
     unseen = box.setup.of(NORMAL, "test")
     before, accepted = alarm_share(box, unseen), 0
     for _ in range(days):
         box.watch(box.draw_day((), normal, 0.0))
         accepted += box.adapt().accepted
-    change = (box.auc(label) - box.auc(label, box.bundle.knowledge)).value or 0.0
+    change = (box.auc(label) - box.auc(label, box.bundle.graph_state)).value or 0.0
     return [accepted, change, before, alarm_share(box, unseen)]
 
 
-def quiet_year(box: Box, label: str) -> None:
+def quiet_year(box: SimulatedBox, label: str) -> None:
     found = stay_quiet(box, label, box.setup.normal_halves()[1], 365)
     print(f"365 normal days, {label}: accepted, AUC change, alarms", np.round(found, 4), flush=True)
 
@@ -53,7 +53,7 @@ def changed_scenes(footage: Footage, seeds: Sequence[int]) -> None:
     boxes = [footage.setup("cctv", seed).deploy("Stealing", home) for seed in seeds]
     for name, stream in streams.items():
         found = []
-        for box in map(Box.anew, boxes):
+        for box in map(SimulatedBox.anew, boxes):
             before = alarm_share(box, stream)
             found.append(
                 [*stay_quiet(box, "Stealing", stream, 20), before, alarm_share(box, stream)]
@@ -82,17 +82,17 @@ def continuous_site(footage: Footage, seeds: Sequence[int]) -> None:
         print(f"{len(runs)} segments, {name}: {sum(accepted)} of {len(accepted)} updates accepted")
 
 
-def _uneventful(box: Box, example: Example) -> list[np.ndarray]:
+def _uneventful(box: SimulatedBox, example: Example) -> list[np.ndarray]:
     in_event = example.labelled_samples() & (example.video.label != NORMAL)
-    sights, size = box.sights(example).astype(np.float16), SEGMENT_SAMPLES
-    parts = (slice(start, start + size) for start in range(0, len(sights) - size, size))
-    return [sights[part] for part in parts if not in_event[part].any()]
+    features, size = box.features(example).astype(np.float16), SEGMENT_SAMPLES
+    parts = (slice(start, start + size) for start in range(0, len(features) - size, size))
+    return [features[part] for part in parts if not in_event[part].any()]
 
 
 def spoil(examples: Sequence[Example], name: str) -> list[Example]:
     videos = []
     for number, example in enumerate(examples):
-        path = at.cache("spoilt") / f"{name}-{number}.mp4"
+        path = paths.cache("spoilt") / f"{name}-{number}.mp4"
         path.parent.mkdir(parents=True, exist_ok=True)
         with av.open(example.video.path) as source, av.open(path, "w") as spoilt:
             original = source.streams.video[0]
@@ -102,4 +102,4 @@ def spoil(examples: Sequence[Example], name: str) -> list[Example]:
                 spoilt.mux(stream.encode(av.VideoFrame.from_image(SPOILT[name](frame.to_image()))))
             spoilt.mux(stream.encode())
         videos.append(replace(example.video, name=path.name, path=path, split="val"))
-    return embed_videos(videos, at.ENCODER)
+    return embed_videos(videos, paths.ENCODER)

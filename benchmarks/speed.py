@@ -21,18 +21,18 @@ from benchmarks.footage import Footage
 from benchmarks.page import time_page
 from benchmarks.timing import Cost, command, cpu_of, report
 from benchmarks.videos import idle, recode
-from kgwatch import workspace as at
 from kgwatch.api import Bundle, Detector, score_video
 from kgwatch.data.catalogue import read_catalogue
-from kgwatch.encoders.build import build_encoder
-from kgwatch.experiments.shifts import before_shift
-from kgwatch.model.objective import Videos
-from kgwatch.model.paper_objective import PaperObjective
-from kgwatch.model.settings import TrainSettings
-from kgwatch.model.training import take_step
+from kgwatch.evaluation.simulation.shifts import before_shift
+from kgwatch.pipeline import paths
 from kgwatch.pipeline.stage_graph import STAGES
+from kgwatch.training.encoders.quantize import build_encoder
+from kgwatch.training.loop import take_step
+from kgwatch.training.objectives.base import Videos
+from kgwatch.training.objectives.paper import PaperObjective
+from kgwatch.training.settings import TrainSettings
 from kgwatch.video.synthetic import Event, draw_video
-from tests.model.literal import decide
+from tests.training.literal import decide
 
 KGWATCH, DVC = (Path(sys.executable).with_name(name) for name in ("kgwatch", "dvc"))
 SIGLIP = "google/siglip-base-patch16-224"
@@ -40,7 +40,7 @@ METHODS = ("paper", "grounded")
 _STAGES_DIRECTLY = """
 from kgwatch.telemetry import switch_off_telemetry
 switch_off_telemetry()
-from kgwatch.params import read_params
+from kgwatch.pipeline.params import read_params
 from kgwatch.pipeline.stage_graph import STAGES
 for stage in STAGES:
     stage.run(read_params({})[0])
@@ -50,7 +50,7 @@ for stage in STAGES:
 class Speed:
     def __init__(self, footage: Footage, scratch: Path) -> None:
         self.footage, self.scratch = footage, scratch
-        self.folder = at.BUNDLE.resolve()
+        self.folder = paths.BUNDLE.resolve()
         self.bundle = Bundle.open(self.folder)
         self.whole = sorted((footage.data / "ucf-whole").glob("*.mp4"))
         self.int8 = baselines.int8_encoder(self.folder / "encoder", scratch)
@@ -78,7 +78,7 @@ class Speed:
         build_encoder(SIGLIP, self.whole, self.scratch / "siglip")
         siglip = baselines.int8_encoder(self.scratch / "siglip", self.scratch)
         report("ucf-whole, SigLIP", [self.against(siglip, path) for path in self.whole[1::8]])
-        eager = baselines.eager_encoder(self.bundle.space.name)
+        eager = baselines.eager_encoder(self.bundle.spec.name)
         short = [recode(self.scratch, path, (320, 240), "libx264", 12) for path in self.whole[:2]]
         report("eager float32 torch", [self.against(eager, path) for path in short])
 
@@ -107,7 +107,7 @@ class Speed:
         """The literal equations against both methods, on the encoder's embeddings."""
         torch.set_num_threads(1)
         cctv, features = self.footage.setup("cctv"), self.footage.setup("ucf-i3d")
-        track = self.footage.setup("ucf-whole").examples[0].track
+        sequence = self.footage.setup("ucf-whole").examples[0].sequence
         kept = [example for example in cctv.examples if example.video.label != "Gun"]
         for graphs in (features.graphs[-2:-1], features.graphs):
             names = ["Normal", *(graph.mission for graph in graphs)]
@@ -115,13 +115,18 @@ class Speed:
             brief = replace(cctv, train=TrainSettings(steps=2))
             boxes = {m: replace(brief, method=m).deploy_on(examples, graphs) for m in METHODS}
             paper = boxes["paper"].trained
-            window = torch.from_numpy(paper.optics.sights(track)[None, :30])
+            window = torch.from_numpy(paper.normalizer.of_sequence(sequence)[None, :30])
             literal = functools.partial(decide, paper.network, graphs, torch.tensor(paper.concepts))
             for method, box in boxes.items():
                 detector = Detector(box.bundle)
-                live = functools.partial(detector.step, detector.camera(), 0.0, track.features[0])
-                batch = functools.partial(detector.score_track, track)
-                for name, work, count in (("live", live, 1), ("a file", batch, len(track.times))):
+                live = functools.partial(
+                    detector.step, detector.camera(), 0.0, sequence.features[0]
+                )
+                batch = functools.partial(detector.score_sequence, sequence)
+                for name, work, count in (
+                    ("live", live, 1),
+                    ("a file", batch, len(sequence.times)),
+                ):
                     cpu_of(work, 40)
                     with torch.no_grad():
                         slow = [cpu_of(functools.partial(literal, window)) for _ in range(3)]
@@ -129,10 +134,10 @@ class Speed:
                     report(f"a frame, {len(graphs)} missions, {method}, {name}", pairs)
 
         paper = replace(features, method="paper", train=TrainSettings(steps=1))
-        optics = paper.train_on(features.examples, graphs).optics
-        videos = Videos.of(features.examples, names[1:], optics)
+        normalizer = paper.train_on(features.examples, graphs).normalizer
+        videos = Videos.of(features.examples, names[1:], normalizer)
         objective = PaperObjective(graphs, videos, None, TrainSettings())
-        batch = videos.sights[: 128 * 30].view(128, 30, -1)
+        batch = videos.features[: 128 * 30].view(128, 30, -1)
 
         def literal_step() -> None:
             scores = decide(objective.network.train(), graphs, objective.concepts(), batch)
@@ -158,7 +163,7 @@ class Speed:
             wall_s = {}
             for way, words in ways.items():
                 folder = self.fresh_workspace(f"{start}-{way}", self.footage.data / "cctv")
-                cache = f"{at.CACHE_VARIABLE}={self.scratch / way}"
+                cache = f"{paths.CACHE_VARIABLE}={self.scratch / way}"
                 wall_s[way] = command("env", cache, *words, cwd=folder).wall_s
             pair = wall_s["flow"], wall_s["direct"]
             report(f"kgwatch run / the stages called directly, {start}", [pair], "s wall")
@@ -185,8 +190,8 @@ class Speed:
     def fresh_workspace(self, name: str, data: Path) -> Path:
         folder = self.scratch / name
         command(KGWATCH, "init", folder)
-        shutil.copytree(at.ENCODER, folder / at.ENCODER, copy_function=shutil.copyfile)
-        params = folder / at.PARAMS
+        shutil.copytree(paths.ENCODER, folder / paths.ENCODER, copy_function=shutil.copyfile)
+        params = folder / paths.PARAMS
         params.write_text(params.read_text().replace("data: null", f"data: {data}", 1))
         return folder
 
@@ -198,7 +203,7 @@ def compare(name: str, large: Cost, small: Cost) -> None:
 
 if __name__ == "__main__":
     footage = Footage(*map(Path, sys.argv[1:3]))
-    os.environ[at.CACHE_VARIABLE] = str(at.cache("").resolve())
+    os.environ[paths.CACHE_VARIABLE] = str(paths.cache("").resolve())
     with tempfile.TemporaryDirectory() as scratch:
         speed = Speed(footage, Path(scratch))
         for part in sys.argv[3:] or ("video", "commands", "page", "model", "pipeline", "scaling"):

@@ -14,9 +14,9 @@ from prefect.client.schemas.objects import ConcurrencyLimitConfig, ConcurrencyLi
 from prefect.client.schemas.schedules import CronSchedule
 from prefect.types.entrypoint import EntrypointType
 
-from kgwatch import workspace as at
 from kgwatch.errors import KgwatchError
-from kgwatch.params import read_params
+from kgwatch.pipeline import paths
+from kgwatch.pipeline.params import read_params
 from kgwatch.pipeline.runner import get_ready
 from kgwatch.pipeline.stage_graph import STAGES
 from kgwatch.pipeline.summary import run_summary
@@ -24,7 +24,7 @@ from kgwatch.pipeline.summary import run_summary
 
 @task(task_run_name="Register the bundle and compare it with the champion")
 def promote(model: str, margin: float) -> str:
-    from kgwatch.stages import promote
+    from kgwatch.pipeline.stages import promote
 
     return promote.run(read_params({})[0], model, margin)
 
@@ -33,7 +33,7 @@ def promote(model: str, margin: float) -> str:
 def retrain(workspace: str, model: str, margin: float) -> None:
     """A retry skips the stages that finished, and the videos that were encoded."""
     logging.getLogger("kgwatch").setLevel(logging.INFO)
-    with contextlib.chdir(workspace), at.locked():
+    with contextlib.chdir(workspace), paths.locked():
         get_ready({}, STAGES)
         run_stages()
         get_run_logger().info(run_summary())
@@ -46,7 +46,7 @@ def serve(cron: str, model: str, margin: float, port: int) -> None:
         CronSchedule(cron=cron)
     except ValueError:
         raise KgwatchError(f"{cron!r} is not a cron schedule, such as '0 2 * * *'") from None
-    with at.locked():
+    with paths.locked():
         get_ready({}, STAGES)
     folder = Path.cwd()
     # Two workspaces of one name must not take each other's runs.

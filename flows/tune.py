@@ -4,10 +4,10 @@ from kgwatch.flows.pipeline import run_name, run_stages
 from prefect import flow, task
 from prefect.cache_policies import NO_CACHE
 
-from kgwatch.experiments.tuning import Trial
-from kgwatch.params import read_params
+from kgwatch.evaluation.simulation.tuning import Trial
+from kgwatch.pipeline.params import read_params
 from kgwatch.pipeline.stage_graph import leading_to
-from kgwatch.stages import tune
+from kgwatch.pipeline.stages import tune
 
 NEEDED = [stage for stage in leading_to("train") if stage.name != "train"]
 

@@ -6,14 +6,14 @@ python -m scripts.ship_phrases
 import tempfile
 from pathlib import Path
 
-from kgwatch.encoders.text import DEFAULT_ENCODER, SHIPPED, TextEncoder, write_vectors
-from kgwatch.graph import bundled
+from kgwatch.graph import offline
 from kgwatch.graph.lexicon import load_lexicon
 from kgwatch.graph.storage import load_graph
+from kgwatch.training.encoders.text import DEFAULT_ENCODER, SHIPPED, TextEncoder, write_vectors
 
 
 def bundled_phrases() -> list[str]:
-    files = sorted(Path(bundled.__file__).with_name("missions").glob("*.yaml"))
+    files = sorted(Path(offline.__file__).with_name("missions").glob("*.yaml"))
     concepts = [name for path in files for name in load_graph(path).concepts]
     return list(dict.fromkeys([*concepts, *(phrase.text for phrase in load_lexicon())]))
 

@@ -57,8 +57,8 @@ def packaged(pytestconfig, tmp_path_factory):
     It stays in pytest's cache, where DVC reruns what a change of code makes stale.
     `pytest --cache-clear` also builds the encoder anew.
     """
-    from kgwatch.encoders.text import DEFAULT_ENCODER
-    from kgwatch.encoders.towers import load_towers
+    from kgwatch.training.encoders.text import DEFAULT_ENCODER
+    from kgwatch.training.encoders.towers import load_towers
 
     kept = pytestconfig.cache.mkdir("kgwatch-workspace")
     with FileLock(kept.with_suffix(".lock")):

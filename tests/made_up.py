@@ -5,15 +5,15 @@ from pathlib import Path
 import numpy as np
 
 from kgwatch.adaptation.settings import AdaptSettings
-from kgwatch.data.dataset import Example, Track, Video
-from kgwatch.encoders.space import Space
-from kgwatch.experiments.deployment import Setup
-from kgwatch.graph.bundled import bundled_graph
-from kgwatch.model.settings import TrainSettings
+from kgwatch.data.dataset import Example, FeatureSequence, Video
+from kgwatch.evaluation.simulation.box import Setup
+from kgwatch.graph.offline import bundled_graph
+from kgwatch.inference.feature_spec import FeatureSpec
+from kgwatch.training.settings import TrainSettings
 
 WIDTH = 32
 CLASSES = ("Normal", "Stealing", "Explosion", "Robbery")
-SPACE = Space.precomputed("made up", WIDTH)
+SPEC = FeatureSpec.precomputed("made up", WIDTH)
 SPLITS = ("train", "train", "train", "val", "test")
 
 
@@ -22,8 +22,10 @@ def example(label, number, split="train", samples=4, offset=0.0):
     features = random.normal(size=WIDTH) + 0.5 * random.normal(size=(samples, WIDTH)) + offset
     features[:, CLASSES.index(label)] += 4 * (label != "Normal")
     name = f"{label}{number}"
-    track = Track(np.arange(samples) / 2, features.astype(np.float32), 15 * samples, samples / 2)
-    return Example(Video(name, Path(name), label, split, name), track)
+    sequence = FeatureSequence(
+        np.arange(samples) / 2, features.astype(np.float32), 15 * samples, samples / 2
+    )
+    return Example(Video(name, Path(name), label, split, name), sequence)
 
 
 def setup(method="grounded", seed=0, **train):
@@ -34,4 +36,4 @@ def setup(method="grounded", seed=0, **train):
     ]
     graphs = [bundled_graph(label) for label in CLASSES[1:]]
     settings = TrainSettings(**{"steps": 30} | train)
-    return Setup(examples, graphs, SPACE, None, method, settings, AdaptSettings(), seed)
+    return Setup(examples, graphs, SPEC, None, method, settings, AdaptSettings(), seed)

@@ -4,7 +4,7 @@ import gzip
 
 import torch
 
-from kgwatch.encoders.imagebind import VOCABULARY_FILE
+from kgwatch.training.encoders.imagebind import VOCABULARY_FILE
 
 MERGES = ["i n", "in g</w>", "r e</w>", "f i", "fi re</w>"]
 TOKENS = 2 * 256 + len(MERGES) + 2

@@ -15,7 +15,7 @@ def _beside(path: Path) -> Path:
 
 
 @contextmanager
-def whole_file(path: Path) -> Iterator[Path]:
+def atomic_write(path: Path) -> Iterator[Path]:
     """Yield a scratch path that replaces `path` if the block succeeds."""
     scratch = _beside(path)
     try:
@@ -26,7 +26,7 @@ def whole_file(path: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def whole_folder(path: Path) -> Iterator[Path]:
+def atomic_folder(path: Path) -> Iterator[Path]:
     """Yield an empty scratch folder that replaces `path` if the block succeeds."""
     scratch, previous = _beside(path), _beside(path)
     scratch.mkdir()
@@ -43,7 +43,7 @@ def whole_folder(path: Path) -> Iterator[Path]:
 def write_json(path: Path, content: object) -> None:
     """Write strict JSON: an undefined figure is `None`, never NaN."""
     text = json.dumps(content, indent=2, ensure_ascii=False, allow_nan=False)
-    with whole_file(path) as scratch:
+    with atomic_write(path) as scratch:
         scratch.write_text(text + "\n", encoding="utf-8")
 
 

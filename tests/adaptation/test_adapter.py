@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from kgwatch.adaptation import adapter
 from kgwatch.adaptation.guard import OLD_CLASS_LOSS
 from kgwatch.adaptation.segments import Segment
-from kgwatch.bundle.detector import Detector
-from kgwatch.bundle.knowledge import Knowledge
-from kgwatch.experiments.shifts import before_shift, days_of
+from kgwatch.evaluation.simulation.shifts import before_shift, days_of
+from kgwatch.inference.detector import Detector
+from kgwatch.inference.graph_state import GraphState
 from tests import made_up
 
 
@@ -29,14 +29,14 @@ def first_accepted(box, trend="Explosion"):
     return next(u for u in (box.live(trend, 0.3) for _ in range(10)) if u.accepted)
 
 
-def ask_again(box, knowledge, vetoed=()):
-    return box.adapter.update(knowledge, box.segments, vetoed, box.day * box.setup.adapt.period_s)
+def ask_again(box, graph_state, vetoed=()):
+    return box.adapter.update(graph_state, box.segments, vetoed, box.day * box.setup.adapt.period_s)
 
 
 def test_a_new_class_is_learned_and_the_old_one_kept(box):
     for trend in days_of(("Stealing", "Explosion")):
         box.live(trend, 0.1)
-    shipped = box.bundle.knowledge
+    shipped = box.bundle.graph_state
     assert box.auc("Explosion", shipped).value < 0.7 < 0.9 < box.auc("Explosion").value
     assert box.auc("Stealing").value > box.auc("Stealing", shipped).value - 0.04
 
@@ -45,16 +45,16 @@ def test_an_update_replaces_one_concept_a_level_and_leaves_the_others(box):
     update = first_accepted(box)
     kinds = sorted((change.kind, change.level) for change in update.changes)
     assert kinds == [(kind, level) for kind in ("created", "pruned") for level in range(3)]
-    assert "learned pattern 1" in update.knowledge.titles[0]
+    assert "learned pattern 1" in update.graph_state.titles[0]
     assert 0 < update.flops < 5e8
 
 
 def test_the_same_segments_give_the_same_graph_even_after_storage(box):
     update = first_accepted(box)
     box.segments = [Segment.from_bytes(segment.to_bytes()) for segment in box.segments]
-    again = ask_again(box, Knowledge.from_bytes(box.bundle.knowledge.to_bytes()))
-    assert again.knowledge.to_bytes() == update.knowledge.to_bytes()
-    assert "already knows" in ask_again(box, update.knowledge).reason
+    again = ask_again(box, GraphState.from_bytes(box.bundle.graph_state.to_bytes()))
+    assert again.graph_state.to_bytes() == update.graph_state.to_bytes()
+    assert "already knows" in ask_again(box, update.graph_state).reason
 
 
 def test_normal_days_change_nothing(box):
@@ -64,23 +64,23 @@ def test_normal_days_change_nothing(box):
 @pytest.mark.parametrize("provisional", [True, False])
 def test_only_a_provisional_change_is_withdrawn_when_its_trend_ends(box, monkeypatch, provisional):
     monkeypatch.setattr(adapter, "FIRM_EVIDENCE", 99 if provisional else 0)
-    box.knowledge = learned = Knowledge.from_bytes(first_accepted(box).knowledge.to_bytes())
+    box.graph_state = learned = GraphState.from_bytes(first_accepted(box).graph_state.to_bytes())
     box.segments = []
     for _ in range(3):
         box.live("Explosion", 0.0)
-    expected = box.bundle.knowledge if provisional else learned
-    assert box.knowledge.to_bytes() == expected.to_bytes()
-    assert not ask_again(box, learned, [(learned, box.bundle.knowledge)]).accepted
+    expected = box.bundle.graph_state if provisional else learned
+    assert box.graph_state.to_bytes() == expected.to_bytes()
+    assert not ask_again(box, learned, [(learned, box.bundle.graph_state)]).accepted
 
 
 def test_a_provisional_change_stays_while_the_clips_look_harmful(box, monkeypatch):
     monkeypatch.setattr(adapter, "FIRM_EVIDENCE", 99)
-    learned, find = first_accepted(box).knowledge, adapter.find_trend
+    learned, find = first_accepted(box).graph_state, adapter.find_trend
     monkeypatch.setattr(adapter, "find_trend", lambda *a: replace(find(*a), harm_evidence=3.0))
     box.segments = []
     for _ in range(3):
         box.live("Explosion", 0.0)
-    assert box.knowledge is learned
+    assert box.graph_state is learned
 
 
 def test_a_changed_scene_is_not_an_anomaly(box):
@@ -140,31 +140,31 @@ def test_a_repeated_clip_counts_once(box):
 
 
 def test_a_rolled_back_trend_is_not_learned_again_but_another_is(box, shipped):
-    vetoed = [(box.bundle.knowledge, first_accepted(box).knowledge)]
+    vetoed = [(box.bundle.graph_state, first_accepted(box).graph_state)]
     box.live("Explosion", 0.3)
-    assert "rolled back" in ask_again(box, box.bundle.knowledge, vetoed).reason
+    assert "rolled back" in ask_again(box, box.bundle.graph_state, vetoed).reason
     other = shipped.anew()
     first_accepted(other, "Robbery")
-    assert ask_again(other, box.bundle.knowledge, vetoed).accepted
+    assert ask_again(other, box.bundle.graph_state, vetoed).accepted
 
 
 def test_the_guard_rejects_a_path_that_drowns_the_trained_class(box, monkeypatch):
     monkeypatch.setattr(adapter, "LEVELS", (20.0,))
     update = [box.live("Explosion", 0.5) for _ in range(2)][-1]
     assert "would lose" in update.reason
-    assert update.knowledge is box.bundle.knowledge
+    assert update.graph_state is box.bundle.graph_state
 
 
 def test_a_dismissed_event_stops_alerting_unless_that_is_rolled_back(box):
     loud = made_up.example("Stealing", 9000)
-    loud.track.features[:, 10] += 12
+    loud.sequence.features[:, 10] += 12
     box.watch([*box.setup.normal_halves()[1][:40], loud])
     box.segments[-1] = replace(box.segments[-1], verdict=False)
-    shipped, update = box.knowledge, box.adapt()
-    before, after = (box.scores([loud], k)[0].mean() for k in (shipped, update.knowledge))
+    shipped, update = box.graph_state, box.adapt()
+    before, after = (box.scores([loud], k)[0].mean() for k in (shipped, update.graph_state))
     assert after < box.bundle.threshold < before
     assert {change.kind for change in update.changes} == {"altered"}
-    assert not ask_again(box, shipped, [(shipped, update.knowledge)]).accepted
+    assert not ask_again(box, shipped, [(shipped, update.graph_state)]).accepted
 
 
 def test_a_few_confirmed_events_are_evidence_enough(box):
@@ -172,7 +172,7 @@ def test_a_few_confirmed_events_are_evidence_enough(box):
     assert not box.adapt().accepted
     box.segments[-3:] = [replace(segment, verdict=True) for segment in box.segments[-3:]]
     assert box.adapt().accepted
-    assert box.auc("Explosion").value > box.auc("Explosion", box.bundle.knowledge).value + 0.1
+    assert box.auc("Explosion").value > box.auc("Explosion", box.bundle.graph_state).value + 0.1
 
 
 @settings(max_examples=25)
@@ -181,23 +181,25 @@ def test_any_footage_leaves_a_whole_graph_that_keeps_the_guards_promise(
     shipped, seed, count, share, scale
 ):
     random, bundle = np.random.default_rng(seed), shipped.bundle
-    sights = random.normal(size=(count, 4, made_up.WIDTH)) / 6
-    sights[: int(share * count)] += random.normal(size=made_up.WIDTH) / 4
+    features = random.normal(size=(count, 4, made_up.WIDTH)) / 6
+    features[: int(share * count)] += random.normal(size=made_up.WIDTH) / 4
     cameras = random.choice([1, 3, 100])
     verdicts = random.choice([None, True, False], count, p=[0.9, 0.05, 0.05])
     segments = [
         Segment(f"camera {n % cameras}", 2400.0 * (n + 1), (scale * own).astype("f2"), verdicts[n])
-        for n, own in enumerate(random.permutation(sights))
+        for n, own in enumerate(random.permutation(features))
     ]
-    after = shipped.adapter.update(bundle.knowledge, segments, (), 3 * 86_400).knowledge
+    after = shipped.adapter.update(bundle.graph_state, segments, (), 3 * 86_400).graph_state
     assert np.isfinite(after.concepts).all()
     assert list(map(len, after.graphs[0].levels)) == [6, 5, 3]
 
-    def held_out_auc(knowledge):
+    def held_out_auc(graph_state):
         anomalous, normal = (
-            runs.means(Detector(bundle, knowledge).score_sights(runs.sights, runs.lengths).overall)
+            runs.means(
+                Detector(bundle, graph_state).score_features(runs.features, runs.lengths).overall
+            )
             for runs in (bundle.reference.anomalous, bundle.reference.normal)
         )
         return np.mean(anomalous[:, None] >= normal)
 
-    assert held_out_auc(after) >= held_out_auc(bundle.knowledge) - OLD_CLASS_LOSS - 1e-6
+    assert held_out_auc(after) >= held_out_auc(bundle.graph_state) - OLD_CLASS_LOSS - 1e-6

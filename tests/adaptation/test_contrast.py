@@ -32,4 +32,4 @@ def test_a_trend_that_has_ended_does_not_name_the_next():
     nobody, level = np.zeros(400, bool), np.zeros(400)
     trend = find_trend(Window(rows, ages, np.zeros(400, int), nobody, nobody), level, level, level)
     assert trend.members[ended].mean() > 0.8
-    assert trend.gist[:3].min() > trend.gist[6:9].max()
+    assert trend.drift[:3].min() > trend.drift[6:9].max()

@@ -7,8 +7,8 @@ import sys
 import numpy as np
 import pytest
 
-from kgwatch.bundle.bundle import Bundle
 from kgwatch.cli.main import main
+from kgwatch.inference.bundle import Bundle
 from tests.workspaces import SCRIPTS
 
 

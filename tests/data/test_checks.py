@@ -6,7 +6,7 @@ import pytest
 
 from kgwatch.data.catalogue import read_catalogue
 from kgwatch.data.checks import check_catalogue, check_examples
-from kgwatch.data.dataset import Example, Track
+from kgwatch.data.dataset import Example, FeatureSequence
 from kgwatch.errors import KgwatchError
 
 NORMAL = ["n1.mp4,Normal,train", "n2.mp4,Normal,val", "n3.mp4,Normal,test"]
@@ -23,7 +23,9 @@ def catalogue_of(lay_out):
 
 
 def embedded(video, value=1.0, width=4, gaps=()):
-    return Example(video, Track(np.zeros(1), np.full((1, width), value, np.float32), 60, 2.0, gaps))
+    return Example(
+        video, FeatureSequence(np.zeros(1), np.full((1, width), value, np.float32), 60, 2.0, gaps)
+    )
 
 
 def test_normal_footage_alone_passes_without_a_connection(catalogue_of, tmp_path, monkeypatch):

@@ -16,11 +16,11 @@ def test_a_users_own_features(tmp_path):
     save(tmp_path / "Gun/a.npz", duration_s=4, frames=100)
     save(tmp_path / "Normal/b.npz")
     catalogue = read_catalogue(tmp_path)
-    (stated, inferred), space = read_features(catalogue)
-    assert (catalogue.precomputed, space) == (True, "mine v1")
-    assert (stated.track.duration_s, stated.track.frames) == (4, 100)
-    assert (inferred.track.duration_s, inferred.track.frames) == (1.5, 45)
-    assert inferred.track.features.dtype == np.float32
+    (stated, inferred), spec = read_features(catalogue)
+    assert (catalogue.precomputed, spec) == (True, "mine v1")
+    assert (stated.sequence.duration_s, stated.sequence.frames) == (4, 100)
+    assert (inferred.sequence.duration_s, inferred.sequence.frames) == (1.5, 45)
+    assert inferred.sequence.features.dtype == np.float32
 
 
 @pytest.mark.parametrize(
@@ -63,12 +63,14 @@ def test_each_frame_of_a_packed_video_takes_its_own_segment(lay_out, frames):
     codes = np.arange(32, dtype=np.int8).reshape(1, 32, 1)
     np.savez(folder / "Arson.npz", names=[name], codes=codes, scale=[0.5])
     [example], _ = read_features(read_catalogue(folder))
-    latest = np.searchsorted(example.track.times, np.arange(frames) / 30, side="right") - 1
-    assert np.array_equal(example.track.features[latest, 0], np.arange(frames) * 32 // frames / 2)
+    latest = np.searchsorted(example.sequence.times, np.arange(frames) / 30, side="right") - 1
+    assert np.array_equal(
+        example.sequence.features[latest, 0], np.arange(frames) * 32 // frames / 2
+    )
 
 
 def test_the_real_features_follow_the_official_split_less_its_leaks(real_data):
     examples, _ = read_features(read_catalogue(real_data / "ucf-i3d"))
     assert (len(examples), sum(e.video.split == "test" for e in examples)) == (1894, 290)
-    pairs = {(e.track.features.tobytes(), e.video.split) for e in examples}
+    pairs = {(e.sequence.features.tobytes(), e.video.split) for e in examples}
     assert len(pairs) == len(dict(pairs))

@@ -3,7 +3,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from kgwatch.data.dataset import Example, Track, Video
+from kgwatch.data.dataset import Example, FeatureSequence, Video
 from kgwatch.data.store import load_examples, save_examples
 from kgwatch.errors import KgwatchError
 
@@ -12,7 +12,9 @@ def examples(root):
     return [
         Example(
             Video(f"é/{n}.mp4", root / f"é/{n}.mp4", "Gun", "val", "g", "shop", ((0.5, 1.0),)),
-            Track(np.arange(n) / 2, np.full((n, 4), n, np.float32), 15 * n, n / 2, ((0.1, 0.2),)),
+            FeatureSequence(
+                np.arange(n) / 2, np.full((n, 4), n, np.float32), 15 * n, n / 2, ((0.1, 0.2),)
+            ),
         )
         for n in (3, 1)
     ]
@@ -20,11 +22,11 @@ def examples(root):
 
 def test_examples_come_back_as_they_were(tmp_path):
     save_examples(tmp_path / "store", examples(tmp_path), {"name": "x"})
-    loaded, space = load_examples(tmp_path / "store", tmp_path)
-    assert space == {"name": "x"}
+    loaded, spec = load_examples(tmp_path / "store", tmp_path)
+    assert spec == {"name": "x"}
     for found, saved in zip(loaded, examples(tmp_path), strict=True):
         assert found.video == saved.video
-        np.testing.assert_equal(vars(found.track), vars(saved.track))
+        np.testing.assert_equal(vars(found.sequence), vars(saved.sequence))
 
 
 def test_the_bytes_do_not_depend_on_where_the_data_is(tmp_path):

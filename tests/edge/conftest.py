@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from kgwatch.edge.state import State
+from kgwatch.edge.store.database import State
 from tests.edge.footage import draw_routine, prime_for_update
 from tests.edge.rig import Hook, Mediamtx, Mosquitto, Watch, in_namespace
 from tests.programs import require_program

@@ -7,11 +7,11 @@ from collections import Counter
 
 import numpy as np
 
-from kgwatch.bundle.bundle import Bundle
-from kgwatch.bundle.detector import Detector
-from kgwatch.edge.events import latest_events
-from kgwatch.edge.state import State
-from kgwatch.edge.versions import load_version, steps
+from kgwatch.edge.store.database import State
+from kgwatch.edge.store.events import latest_events
+from kgwatch.edge.store.versions import load_version, steps
+from kgwatch.inference.bundle import Bundle
+from kgwatch.inference.detector import Detector
 from tests.edge.rig import Hook, Watch, folder_mb
 
 UPDATE_BEGINS, UPDATE_ENDS = "looking for a new trend", "\nupdate "
@@ -73,7 +73,7 @@ def _check_whole(bundle, state, reported):
         version = load_version(db)
         stored = {event.id: event for event, _ in latest_events(db, -1)}
     normal = bundle.reference.normal
-    scores = Detector(bundle, version.knowledge).score_sights(normal.sights, normal.lengths)
+    scores = Detector(bundle, version.graph_state).score_features(normal.features, normal.lengths)
     np.testing.assert_allclose(scores.overall, version.normal_scores, atol=1e-3)
     for message in reported:
         event = stored[message["id"]]

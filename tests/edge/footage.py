@@ -1,10 +1,9 @@
 """Continuous synthetic video for `watch`. Idle seconds cost the encoder next to nothing."""
 
 from kgwatch.adaptation.settings import DAY_S
-from kgwatch.edge.events import Entry, save_event, set_verdict
-from kgwatch.edge.events import Event as Alert
 from kgwatch.edge.learner import stored_segments
-from kgwatch.edge.state import State
+from kgwatch.edge.store.database import State
+from kgwatch.edge.store.events import EventRecord, PendingEvent, save_event, set_verdict
 from kgwatch.video.synthetic import Event, draw_video
 from tests.edge.streams import watch_files
 
@@ -42,7 +41,7 @@ def prime_for_update(bundle, folder):
     with State.open(watch.state).writing() as db:
         for number, segment in enumerate(stored_segments(db, DAY_S)):
             if is_unusual(segment.time_s / DAY_S * SHIFT_DAY_S, every_s=10):
-                crash = Alert(f"crash{number}", segment.camera, "2000-01-01", 0, 0.5, "end")
-                save_event(db, watch.state, Entry(crash, segment.time_s, segment.to_bytes()))
+                crash = EventRecord(f"crash{number}", segment.camera, "2000-01-01", 0, 0.5, "end")
+                save_event(db, watch.state, PendingEvent(crash, segment.time_s, segment.to_bytes()))
                 set_verdict(db, crash.id, True)
     return watch

@@ -2,8 +2,9 @@ import numpy as np
 
 from kgwatch.adaptation.segments import Segment
 from kgwatch.adaptation.settings import DAY_S, AdaptSettings
-from kgwatch.edge.collector import Collector, thin_segments
-from kgwatch.edge.state import State
+from kgwatch.edge.collector import Collector
+from kgwatch.edge.store.database import State
+from kgwatch.edge.store.segments import thin_segments
 from kgwatch.video.decode import VideoReader
 from kgwatch.video.sampler import Sampler, Sampling
 from kgwatch.video.synthetic import Event, draw_video
@@ -15,10 +16,10 @@ def test_one_segment_is_kept_for_each_span_with_activity(tmp_path):
     )
     collector, kept = Collector("door", Sampling(), every_s=10), []
     with VideoReader(video) as reader:
-        for glimpse in Sampler(Sampling()).glimpses(reader):
-            collector.add(glimpse, np.array([glimpse.time_s]))
-            if segment := collector.take(glimpse.time_s):
-                kept.append(Segment.from_bytes(segment).sights[:, 0].tolist())
+        for sample in Sampler(Sampling()).samples(reader):
+            collector.add(sample, np.array([sample.time_s]))
+            if segment := collector.take(sample.time_s):
+                kept.append(Segment.from_bytes(segment).features[:, 0].tolist())
     assert kept == [[4.25, 4.75, 5.25, 5.75], [44.25, 44.75, 45.25, 45.75]]
 
 

@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from kgwatch.edge.events import latest_events
-from kgwatch.edge.state import State
-from kgwatch.edge.versions import steps
+from kgwatch.edge.store.database import State
+from kgwatch.edge.store.events import latest_events
+from kgwatch.edge.store.versions import steps
 from tests.edge.endurance import kill_repeatedly, replay_days
 from tests.edge.footage import draw_routine
 from tests.edge.rig import Publisher, Watch, in_namespace, kgwatch, wait_for

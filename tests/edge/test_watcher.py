@@ -8,21 +8,21 @@ import numpy as np
 
 from kgwatch.adaptation.adapter import Adapter
 from kgwatch.adaptation.settings import AdaptSettings
-from kgwatch.bundle.bundle import Bundle
-from kgwatch.bundle.package import write_bundle
 from kgwatch.data.catalogue import read_catalogue
 from kgwatch.data.store import load_examples
-from kgwatch.edge.events import latest_events, set_verdict
 from kgwatch.edge.learner import Learner, stored_segments
-from kgwatch.edge.state import State, fact
-from kgwatch.edge.versions import in_force, load_version, roll_back, steps
-from kgwatch.encoders.space import read_space
-from kgwatch.encoders.text import TextEncoder
+from kgwatch.edge.store.database import State, fact
+from kgwatch.edge.store.events import latest_events, set_verdict
+from kgwatch.edge.store.versions import in_force, load_version, roll_back, steps
 from kgwatch.files import file_hash
-from kgwatch.graph.bundled import bundled_graph
+from kgwatch.graph.offline import bundled_graph
 from kgwatch.graph.storage import load_graph
-from kgwatch.model.settings import TrainSettings
-from kgwatch.model.training import train
+from kgwatch.inference.bundle import Bundle
+from kgwatch.inference.feature_spec import read_spec
+from kgwatch.training.encoders.text import TextEncoder
+from kgwatch.training.loop import train
+from kgwatch.training.package import write_bundle
+from kgwatch.training.settings import TrainSettings
 from tests.edge.rig import Watch, kgwatch
 from tests.edge.streams import watch_files
 
@@ -57,12 +57,12 @@ def test_the_same_segments_give_the_same_graph_as_in_a_simulation(primed, shifte
     bundle = Bundle.open(bundle_folder)
     with State.open(primed.state).reading() as db:
         segments, now_s = stored_segments(db, 0), fact(db, "clock_s")
-    update = Adapter(bundle, AdaptSettings()).update(bundle.knowledge, segments, [], now_s)
+    update = Adapter(bundle, AdaptSettings()).update(bundle.graph_state, segments, [], now_s)
     with State.open(shifted.state).reading() as db:
-        live = load_version(db, 2).knowledge
-    assert (live.graphs, live.learned) == (update.knowledge.graphs, update.knowledge.learned)
+        live = load_version(db, 2).graph_state
+    assert (live.graphs, live.learned) == (update.graph_state.graphs, update.graph_state.learned)
     # The command runs BLAS on one thread and pytest may not, which changes the last bits.
-    np.testing.assert_allclose(live.concepts, update.knowledge.concepts, atol=1e-4)
+    np.testing.assert_allclose(live.concepts, update.graph_state.concepts, atol=1e-4)
 
 
 def test_a_rollback_holds(adapted, bundle_folder):
@@ -102,7 +102,7 @@ def test_an_event_has_its_reasons_and_media(shifted):
     assert event["peak_score"] >= event["threshold"]
     assert all((shifted.state / event[kind]).stat().st_size for kind in ("snapshot", "clip"))
     with State.open(shifted.state).reading() as db:
-        graphs = load_version(db, event["graph_version"]).knowledge.graphs
+        graphs = load_version(db, event["graph_version"]).graph_state.graphs
     (graph,) = (graph for graph in graphs if graph.mission == event["mission"])
     assert [graph.level_of(concept) for concept in event["concepts"]] == [0, 1, 2]
     told = kgwatch("explain", "--state", shifted.state, "--event", event["id"]).stdout
@@ -115,7 +115,7 @@ def test_an_adapted_graph_is_explained_and_exported_for_training(shifted, tmp_pa
         version = load_version(db)
     assert all(f"“{change.concept}”" in told for change in version.drift)
     exported = {load_graph(path) for path in (tmp_path / "graphs").glob("*.yaml")}
-    assert exported == set(version.knowledge.graphs)
+    assert exported == set(version.graph_state.graphs)
     again = kgwatch("explain", "--state", shifted.state, "--export", tmp_path / "graphs")
     assert "not empty" in again.stderr
 
@@ -127,7 +127,7 @@ def test_an_adapted_graph_seeds_another_box_once(shifted, bundle_folder, routine
         assert [event["graph_version"] for event in watch.events] == [2]
     assert [step.kind for step in history(tmp_path / "box")] == ["installed", "seeded"]
     with State.open(tmp_path / "box").reading() as db, State.open(shifted.state).reading() as other:
-        assert load_version(db).knowledge.to_bytes() == load_version(other).knowledge.to_bytes()
+        assert load_version(db).graph_state.to_bytes() == load_version(other).graph_state.to_bytes()
 
 
 def test_a_new_bundle_keeps_the_events_and_sets_the_graph_aside(
@@ -147,10 +147,10 @@ def test_a_new_bundle_keeps_the_events_and_sets_the_graph_aside(
 
 def test_a_paper_bundle_is_scored_but_not_adapted(packaged, encoder_folder, routine, tmp_path):
     examples, _ = load_examples(packaged / "artifacts" / "examples")
-    space, graphs = read_space(encoder_folder), [bundled_graph("Arson"), bundled_graph("Fighting")]
-    text = TextEncoder(space.name, None, tmp_path)
+    spec, graphs = read_spec(encoder_folder), [bundled_graph("Arson"), bundled_graph("Fighting")]
+    text = TextEncoder(spec.name, None, tmp_path)
     settings = TrainSettings(steps=100, learning_rate=3e-3)
-    trained, bundle = train(examples, graphs, space, text, "paper", settings, 0), tmp_path / "paper"
+    trained, bundle = train(examples, graphs, spec, text, "paper", settings, 0), tmp_path / "paper"
     bundle.mkdir()
     write_bundle(trained, examples, encoder_folder, bundle)
     options = "--day-seconds", 2, "--false-alerts-per-hour", 60

@@ -9,7 +9,7 @@ from pathlib import Path
 from mlflow import MlflowClient
 
 from kgwatch.graph.storage import load_graph
-from kgwatch.workspace import read_json
+from kgwatch.pipeline.paths import read_json
 from tests.workspaces import ATTEMPTS, dvc, git, kgwatch, run, skip_calibration
 
 

@@ -9,11 +9,11 @@ from pathlib import Path
 
 import httpx
 
-from kgwatch.bundle.bundle import Bundle
 from kgwatch.cli.main import main
+from kgwatch.inference.bundle import Bundle
+from kgwatch.pipeline.paths import BUNDLE, METRICS, read_json
 from kgwatch.pipeline.stage_graph import STAGES
 from kgwatch.video.synthetic import Event, draw_video
-from kgwatch.workspace import BUNDLE, METRICS, read_json
 from tests.edge.rig import free_port, wait_for
 from tests.workspaces import ATTEMPTS, SCRIPTS, edit_params, guarded_environment, skip_calibration
 

@@ -1,6 +1,6 @@
 import pytest
 
-from kgwatch.graph.bundled import bundled_graph
+from kgwatch.graph.offline import bundled_graph
 
 MISSIONS = (
     "Abuse Arrest Arson Assault Burglary Explosion Fighting RoadAccidents Robbery Shooting "

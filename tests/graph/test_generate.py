@@ -4,8 +4,8 @@ import pytest
 from pydantic import ValidationError
 
 from kgwatch.errors import KgwatchError
-from kgwatch.graph.bundled import bundled_graph
 from kgwatch.graph.generate import generate_graph
+from kgwatch.graph.offline import bundled_graph
 from kgwatch.graph.settings import GraphSettings
 from kgwatch.graph.storage import save_graph
 

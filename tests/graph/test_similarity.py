@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from kgwatch.graph.lexicon import load_lexicon
-from kgwatch.graph.similarity import lexicon_graph
+from kgwatch.graph.offline import lexicon_graph
 
 
 @pytest.mark.parametrize(

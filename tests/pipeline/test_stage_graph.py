@@ -7,12 +7,12 @@ import yaml
 
 import kgwatch
 from kgwatch.cli.main import build_parser
-from kgwatch.pipeline.setup import init_workspace
 from kgwatch.pipeline.stage_graph import STAGES, leading_to
+from kgwatch.pipeline.workspace import init_workspace
 from tests.workspaces import CHECKOUT
 
 CODE = Path(kgwatch.__file__).parent
-NO_BEARING_ON_RESULTS = ("telemetry.py", "tracking/")
+NO_BEARING_ON_RESULTS = ("telemetry.py", "pipeline/tracking/")
 
 
 def imports_of(path):
@@ -27,15 +27,14 @@ def imports_of(path):
 
 @pytest.mark.parametrize("stage", STAGES, ids=lambda stage: stage.name)
 def test_a_stage_declares_all_the_code_that_it_imports(stage):
-    reached, waiting = set(), [CODE / "stages" / f"{stage.name}.py"]
+    reached, waiting = set(), [CODE / "pipeline/stages" / f"{stage.name}.py"]
     while waiting:
         name = (path := waiting.pop()).relative_to(CODE).as_posix()
         if name not in reached and not name.startswith(NO_BEARING_ON_RESULTS):
             reached.add(name)
-            if name != "params.py":  # it imports every stage's settings
+            if name != "pipeline/params.py":  # it imports every stage's settings
                 waiting += imports_of(path)
-    undeclared = {name for name in reached if {name, name.split("/")[0]}.isdisjoint(stage.source)}
-    assert not undeclared
+    assert not {name for name in reached if not any(map(Path(name).is_relative_to, stage.source))}
     assert all((CODE / source).exists() for source in stage.source)
 
 

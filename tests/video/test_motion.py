@@ -6,7 +6,7 @@ from PIL import Image
 
 from kgwatch.video.crop import busiest_square
 from kgwatch.video.flow import optical_flow
-from kgwatch.video.motion import STATISTICS, describe_motion, measure_step
+from kgwatch.video.motion import STATISTICS, describe_motion, measure_motion
 
 
 def texture(width, height, seed):
@@ -19,7 +19,7 @@ def motion_of(places):
     for x in places:
         frames.append(texture(160, 128, 0))
         frames[-1][40:72, x : x + 32] = texture(32, 32, 1)
-    steps = [measure_step(a, b, 1 / 8) for a, b in itertools.pairwise(frames)]
+    steps = [measure_motion(a, b, 1 / 8) for a, b in itertools.pairwise(frames)]
     return dict(zip(STATISTICS, describe_motion(steps), strict=True))
 
 

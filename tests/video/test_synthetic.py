@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from kgwatch.data.catalogue import read_catalogue
-from kgwatch.video.acts import ACTS
 from kgwatch.video.decode import VideoReader
 from kgwatch.video.synthetic import Event, draw_dataset, draw_video
+from kgwatch.video.synthetic.animations import ANIMATIONS
 
 
 def film(tmp_path, events, seconds, **options):
@@ -33,7 +33,7 @@ def test_the_seed_decides_the_bytes(tmp_path):
     assert first == again != other
 
 
-@pytest.mark.parametrize("kind", sorted(set(ACTS) - {"Smoke"}))
+@pytest.mark.parametrize("kind", sorted(set(ANIMATIONS) - {"Smoke"}))
 def test_an_event_shows_only_during_its_time(tmp_path, kind):
     frames = film(tmp_path, [Event(kind, 1, 2)], 3, fps=3)
     assert [changed(frame, frames[0]) > 0.003 for frame in frames] == [0, 0, 0, 1, 1, 1, 0, 0, 0]

@@ -9,16 +9,16 @@ import numpy as np
 from kgwatch.adaptation.changes import Update, changes_between
 from kgwatch.adaptation.contrast import Trend, find_trend
 from kgwatch.adaptation.correction import correct
+from kgwatch.adaptation.graph_edit import GraphEdit
 from kgwatch.adaptation.guard import OLD_CLASS_LOSS, Guard
-from kgwatch.adaptation.lesson import Lesson
 from kgwatch.adaptation.monitor import Window
 from kgwatch.adaptation.probe import Probe
 from kgwatch.adaptation.segments import Segment
 from kgwatch.adaptation.settings import AdaptSettings
-from kgwatch.bundle.bundle import Bundle
-from kgwatch.bundle.detector import overall_logit
-from kgwatch.bundle.knowledge import Knowledge
-from kgwatch.model.vocabulary import AGITATION
+from kgwatch.inference.bundle import Bundle
+from kgwatch.inference.detector import overall_logit
+from kgwatch.inference.graph_state import GraphState
+from kgwatch.inference.vocabulary import AGITATION
 
 LEAST_CLIPS = 16
 LEAST_EVIDENCE, LEAST_HARM_EVIDENCE = 3.0, 1.5
@@ -34,7 +34,7 @@ LEVELS = (0.0, -0.5, -1.0, -2.0)
 
 
 class Proposal(NamedTuple):
-    candidate: Knowledge
+    candidate: GraphState
     reason: str
     words: tuple[str, ...] = ()
 
@@ -48,19 +48,19 @@ class Adapter:
 
     def update(
         self,
-        knowledge: Knowledge,
+        graph_state: GraphState,
         segments: Sequence[Segment],
-        vetoed: Sequence[tuple[Knowledge, Knowledge]],
+        vetoed: Sequence[tuple[GraphState, GraphState]],
         now: float,
     ) -> Update:
         """`vetoed` holds the graphs before and after each change that an operator undid."""
         window = Window.of(segments, self._bundle.reference.bank, self._settings, now)
         if (clips := window.latest.sum()) < LEAST_CLIPS:
             reason = f"too little footage: {clips} different clips of the {LEAST_CLIPS} needed"
-            return Update(False, reason, knowledge, 0)
+            return Update(False, reason, graph_state, 0)
 
         probe, rows, dismissed = Probe(self._bundle), window.rows, window.dismissed
-        own = overall_logit(probe.stills(self._bundle.knowledge, rows))
+        own = overall_logit(probe.mean_features(self._bundle.graph_state, rows))
         trend = find_trend(window, own, *self._harm(rows))
         probe.flops += trend.flops
         guard = Guard(probe, vetoed)
@@ -68,19 +68,19 @@ class Adapter:
         doubt = None if is_confirmed else self._doubt(trend, window)
         if not doubt and guard.repeats_rollback(rows[trend.members], rows[~trend.members]):
             doubt = "this trend was learned before and rolled back"
-        corrected = correct(probe, knowledge, rows[dismissed])
+        corrected = correct(probe, graph_state, rows[dismissed])
         if corrected and guard.repeats_correction(rows[dismissed]):
             corrected = None
 
         proposals: list[Proposal] = []
         if not doubt:
-            lesson = Lesson(probe, corrected or knowledge, rows, trend)
+            edit = GraphEdit(probe, corrected or graph_state, rows, trend)
             is_firm = is_confirmed or trend.excess.evidence >= FIRM_EVIDENCE
-            if lesson.is_known() and not (is_firm and knowledge.fallback):
+            if edit.is_known() and not (is_firm and graph_state.fallback):
                 doubt = "the graph already knows the current trend"
             else:
-                proposals += _learning(lesson, trend, knowledge, is_firm)
-        elif _has_faded(trend) and (earlier := guard.fallback(knowledge)):
+                proposals += _learning(edit, trend, graph_state, is_firm)
+        elif _has_faded(trend) and (earlier := guard.fallback(graph_state)):
             reason = "a provisional change is withdrawn: its evidence did not hold up"
             proposals.append(Proposal(earlier, reason))
         if corrected:
@@ -89,24 +89,24 @@ class Adapter:
         for candidate, reason, words in proposals:
             normal_scores = guard.normal_scores(candidate)
             if (loss := guard.old_class_loss(candidate, normal_scores)) <= OLD_CLASS_LOSS:
-                changes = changes_between(knowledge, candidate)
+                changes = changes_between(graph_state, candidate)
                 return Update(True, reason, candidate, probe.flops, changes, words, normal_scores)
             doubt = f"rejected: the trained classes would lose {loss:.3f} of AUC on held-out video"
-        return Update(False, str(doubt), knowledge, probe.flops)
+        return Update(False, str(doubt), graph_state, probe.flops)
 
     def _harm(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """How harmful each row looks to the lexicon and by its motion. Zero without words."""
-        if not self._bundle.space.is_video:
+        if not self._bundle.spec.is_video:
             return np.zeros(len(rows)), np.zeros(len(rows))
-        looks, motion = np.split(rows, [self._bundle.space.width], axis=1)
-        return looks @ self._bundle.vocabulary.harm(), motion @ AGITATION
+        appearance, motion = np.split(rows, [self._bundle.spec.width], axis=1)
+        return appearance @ self._bundle.vocabulary.harm(), motion @ AGITATION
 
     def _doubt(self, trend: Trend, window: Window) -> str | None:
         if trend.excess.evidence < LEAST_EVIDENCE:
             return f"no evidence of a new trend ({trend.excess.evidence:.1f} standard deviations)"
         if max(trend.excess.share, window.newest_share(trend.alike)) > MOST_ANOMALOUS:
             return "footage has changed without a break, so the scene has and not the threat"
-        if self._bundle.space.is_video and trend.harm_evidence < LEAST_HARM_EVIDENCE:
+        if self._bundle.spec.is_video and trend.harm_evidence < LEAST_HARM_EVIDENCE:
             return "the footage has changed, but looks no more harmful than normal footage does"
         return None
 
@@ -116,12 +116,12 @@ def _has_faded(trend: Trend) -> bool:
     return trend.excess.evidence < FADED_EVIDENCE and trend.harm_evidence < LEAST_HARM_EVIDENCE
 
 
-def _learning(lesson: Lesson, trend: Trend, before: Knowledge, is_firm: bool) -> list[Proposal]:
+def _learning(edit: GraphEdit, trend: Trend, before: GraphState, is_firm: bool) -> list[Proposal]:
     """The lesson at each level, loudest first."""
     fallback = None if is_firm else before.fallback or before
     reason = (
         f"{trend.members.sum()} clips show a new trend ({trend.excess.evidence:.1f} standard "
         f"deviations{'' if is_firm else ', so the change is provisional'})"
     )
-    candidates = (replace(lesson.apply(level), fallback=fallback) for level in LEVELS)
-    return [Proposal(candidate, reason, lesson.words) for candidate in candidates]
+    candidates = (replace(edit.apply(level), fallback=fallback) for level in LEVELS)
+    return [Proposal(candidate, reason, edit.words) for candidate in candidates]

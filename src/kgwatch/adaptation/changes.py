@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from kgwatch.bundle.knowledge import Knowledge
+from kgwatch.inference.graph_state import GraphState
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Change:
 class Update:
     accepted: bool
     reason: str
-    knowledge: Knowledge
+    graph_state: GraphState
     """In force afterwards: the same object as before, unless the update was accepted."""
     flops: int
     changes: list[Change] = field(default_factory=list)
@@ -30,7 +30,7 @@ class Update:
     """The normal reference samples under an accepted graph, to recalibrate thresholds with."""
 
 
-def changes_between(before: Knowledge, after: Knowledge) -> list[Change]:
+def changes_between(before: GraphState, after: GraphState) -> list[Change]:
     changes = []
     for mission, (old, new) in enumerate(zip(before.graphs, after.graphs, strict=True)):
         for name in old.concepts:

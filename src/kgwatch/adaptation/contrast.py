@@ -12,7 +12,7 @@ import numpy as np
 
 from kgwatch.adaptation.monitor import Window
 from kgwatch.adaptation.ridge import Ridge
-from kgwatch.model.vocabulary import unit
+from kgwatch.inference.vocabulary import unit
 
 ROUNDS = 4
 OWN_WEIGHT, HARM_WEIGHT = 0.5, 0.6
@@ -51,7 +51,7 @@ class Trend:
     direction: np.ndarray
     held_out: np.ndarray
     """Each row's position along `direction`, had it been left out of the fit."""
-    gist: np.ndarray
+    drift: np.ndarray
     """What sets the current members apart. Their words come from this."""
     flops: int
 
@@ -128,11 +128,11 @@ def find_trend(window: Window, own: np.ndarray, words: np.ndarray, agitation: np
     # The fit alone picks these. The members were picked for looking harmful, so would always pass.
     harm_evidence = best.rise(words, fitted[best], members.sum())
     held_out = held_out + direction @ ridge.mean
-    gist = _gist(window, ridge, members)
-    return Trend(excess, harm_evidence, members, direction, held_out, gist, ridge.flops)
+    drift = _drift(window, ridge, members)
+    return Trend(excess, harm_evidence, members, direction, held_out, drift, ridge.flops)
 
 
-def _gist(window: Window, ridge: Ridge, members: np.ndarray) -> np.ndarray:
+def _drift(window: Window, ridge: Ridge, members: np.ndarray) -> np.ndarray:
     """A trend that has ended stays in the window for a while, and must not name the next."""
     current = members & (window.ages < CURRENT_UPDATES)
     target = _centred(current if current.sum() >= LEAST_MEMBERS else members)

@@ -6,23 +6,23 @@ from dataclasses import replace
 
 import numpy as np
 
-from kgwatch.bundle.knowledge import Knowledge
 from kgwatch.graph.concepts import ConceptGraph, concept_key
-from kgwatch.model.vocabulary import Vocabulary
+from kgwatch.inference.graph_state import GraphState
+from kgwatch.inference.vocabulary import Vocabulary
 
 _LINK_SHARE = 0.8
 _STILL_APT = 8
 
 
 def name_path(
-    knowledge: Knowledge, mission: int, vocabulary: Vocabulary, gains: np.ndarray
+    graph_state: GraphState, mission: int, vocabulary: Vocabulary, gains: np.ndarray
 ) -> tuple[str, ...]:
     """The harmful phrases with the greatest `gains` in similarity, one for each level.
 
     A learned concept that is still among the best few stays, or near-synonyms would swap daily.
     """
-    graph = knowledge.graphs[mission]
-    current = knowledge.learned.get(graph.mission, ())
+    graph = graph_state.graphs[mission]
+    current = graph_state.learned.get(graph.mission, ())
     taken = {concept_key(name) for name in graph.concepts if name not in current}
     harmful = np.flatnonzero(vocabulary.harmful)
     ranked = harmful[np.argsort(-gains[harmful], kind="stable")]
@@ -50,18 +50,18 @@ def least_needed(graph: ConceptGraph, usage: np.ndarray) -> tuple[str, ...]:
 
 
 def grow_path(
-    knowledge: Knowledge,
+    graph_state: GraphState,
     mission: int,
     pruned: Sequence[str],
     path: Sequence[str],
     agreement: np.ndarray,
-) -> Knowledge:
+) -> GraphState:
     """Rewire one graph. The new concepts take over the pruned ones' rows, for `aim_path` to set.
 
     `agreement` says how well each concept's own evidence marks the trend, where the new path has
     1. A level's best, if it comes near to that, is wired to the path's next concept.
     """
-    graph = knowledge.graphs[mission]
+    graph = graph_state.graphs[mission]
     renamed = dict(zip(pruned, path, strict=True))
     marks = dict(zip(graph.concepts, agreement.tolist(), strict=True)) | dict.fromkeys(path, 0.0)
     levels = tuple(tuple(renamed.get(name, name) for name in level) for level in graph.levels)
@@ -76,19 +76,21 @@ def grow_path(
         if marks[ally := max(upper, key=marks.__getitem__)] > _LINK_SHARE:
             edges.append((ally, path[depth + 1]))
         edges.append((path[depth], path[depth + 1]))
-    graphs = list(knowledge.graphs)
+    graphs = list(graph_state.graphs)
     graphs[mission] = ConceptGraph(graph.mission, levels, tuple(edges))
-    learned = knowledge.learned | {graph.mission: tuple(path)}
-    return Knowledge(tuple(graphs), knowledge.concepts, learned)
+    learned = graph_state.learned | {graph.mission: tuple(path)}
+    return GraphState(tuple(graphs), graph_state.concepts, learned)
 
 
-def aim_path(knowledge: Knowledge, mission: int, directions: np.ndarray, bias: float) -> Knowledge:
-    """Set the learned path so that it adds exp(sum of `directions` . sight + bias) to the odds."""
-    graph = knowledge.graphs[mission]
-    path = knowledge.learned[graph.mission]
+def aim_path(
+    graph_state: GraphState, mission: int, directions: np.ndarray, bias: float
+) -> GraphState:
+    """Set the learned path to add exp(sum of `directions` . features + bias) to the odds."""
+    graph = graph_state.graphs[mission]
+    path = graph_state.learned[graph.mission]
     rivals = len(graph.levels[-1]) * np.prod([len(graph.parents_of(name)) for name in path[1:]])
-    concepts = knowledge.concepts.copy()
-    rows = knowledge.learned_rows(mission)
+    concepts = graph_state.concepts.copy()
+    rows = graph_state.learned_rows(mission)
     concepts[rows, :-1] = directions
     concepts[rows, -1] = (bias + np.log(rivals)) / len(path)
-    return replace(knowledge, concepts=concepts)
+    return replace(graph_state, concepts=concepts)

@@ -8,7 +8,7 @@ import numpy as np
 
 from kgwatch.adaptation.segments import Segment
 from kgwatch.adaptation.settings import AdaptSettings
-from kgwatch.bundle.reference import MOST_BANK, evenly
+from kgwatch.inference.reference import MOST_BANK, evenly
 
 CLIP_SEGMENTS = 8
 _CLIP_GAP_S = 5.0
@@ -23,7 +23,7 @@ class Window:
     """
 
     rows: np.ndarray
-    """Mean sights."""
+    """Mean features."""
     ages: np.ndarray
     """In whole updates. The rows after the latest clips have infinity."""
     cameras: np.ndarray
@@ -38,7 +38,7 @@ class Window:
         latest = _distinct(recent_clips(segments, settings, now_s), settings.window)
         past = _past(segments, latest)
         clips = [*latest, *past]
-        means = [clip.sights.mean(0, dtype=np.float32) for clip in clips]
+        means = [clip.features.mean(0, dtype=np.float32) for clip in clips]
         rows = np.array([*means, *evenly(bank, MOST_BANK - len(past))])
         counts = Counter(clip.camera for clip in clips)
         numbers = {name: n for n, name in enumerate(counts, 1) if counts[name] > 1}
@@ -83,7 +83,7 @@ def _clips(segments: Sequence[Segment]) -> list[Segment]:
             runs.append(run)
         run.append(segment)
     return [
-        replace(run[0], sights=np.concatenate([segment.sights for segment in run]))
+        replace(run[0], features=np.concatenate([segment.features for segment in run]))
         for run in reversed(runs)
     ]
 
@@ -98,7 +98,7 @@ def _distinct(clips: Sequence[Segment], most: int) -> list[Segment]:
     """The newest `most` different clips, and any older one that an operator reviewed."""
     kept: dict[bytes, Segment] = {}
     for clip in clips:
-        key = clip.sights.tobytes()
+        key = clip.features.tobytes()
         if key in kept and kept[key].verdict is not None:
             continue
         if clip.verdict is not None or (key not in kept and len(kept) < most):

@@ -2,37 +2,45 @@
 
 import numpy as np
 
-from kgwatch.bundle.bundle import GRADIENT_SAMPLES, Bundle
-from kgwatch.bundle.detector import overall_logit, run_logits
-from kgwatch.bundle.knowledge import Knowledge
-from kgwatch.bundle.reference import Runs
+from kgwatch.inference.bundle import GRADIENT_SAMPLES, Bundle
+from kgwatch.inference.detector import overall_logit, run_logits
+from kgwatch.inference.graph_state import GraphState
+from kgwatch.inference.reference import Runs
 
 
 class Probe:
-    """A still is a clip's mean sight, scored as if it filled the whole window."""
+    """A still is a clip's mean features, scored as if it filled the whole window."""
 
     def __init__(self, bundle: Bundle) -> None:
         self.bundle = bundle
         self.flops = 0
-        knowledge = bundle.knowledge
-        after_evidence = 2 * len(knowledge.wiring) + 8 * bundle.window * len(knowledge.graphs)
-        self._per_sample = 2 * knowledge.concepts.size + after_evidence
+        graph_state = bundle.graph_state
+        after_evidence = 2 * len(graph_state.edge_weights) + 8 * bundle.window * len(
+            graph_state.graphs
+        )
+        self._per_sample = 2 * graph_state.concepts.size + after_evidence
 
-    def stills(self, knowledge: Knowledge, stills: np.ndarray) -> np.ndarray:
-        """(stills, 1 + missions) logits."""
-        return self._logits(knowledge, stills, [1] * len(stills))
+    def mean_features(self, graph_state: GraphState, mean_features: np.ndarray) -> np.ndarray:
+        """(clips, 1 + missions) logits."""
+        return self._logits(graph_state, mean_features, [1] * len(mean_features))
 
-    def runs(self, knowledge: Knowledge, runs: Runs) -> np.ndarray:
+    def runs(self, graph_state: GraphState, runs: Runs) -> np.ndarray:
         """The overall logit of each sample."""
-        return overall_logit(self._logits(knowledge, runs.sights, runs.lengths.tolist()))
+        return overall_logit(self._logits(graph_state, runs.features, runs.lengths.tolist()))
 
-    def gradient(self, knowledge: Knowledge, stills: np.ndarray, slopes: np.ndarray) -> np.ndarray:
-        """`slopes` is a loss's slope in each logit of each still."""
-        total = np.zeros_like(knowledge.concepts)
-        for start in range(0, len(stills), GRADIENT_SAMPLES):
+    def gradient(
+        self, graph_state: GraphState, mean_features: np.ndarray, gradients: np.ndarray
+    ) -> np.ndarray:
+        """`gradients` is a loss's gradient in each logit of each still."""
+        total = np.zeros_like(graph_state.concepts)
+        for start in range(0, len(mean_features), GRADIENT_SAMPLES):
             part = slice(start, start + GRADIENT_SAMPLES)
-            windows = np.arange(len(stills[part]))[:, None].repeat(self.bundle.window, axis=1)
-            total += self.bundle.gradient(stills[part], windows, knowledge, slopes[part])
+            windows = np.arange(len(mean_features[part]))[:, None].repeat(
+                self.bundle.window, axis=1
+            )
+            total += self.bundle.gradient(
+                mean_features[part], windows, graph_state, gradients[part]
+            )
             self.flops += 2 * GRADIENT_SAMPLES * self._per_sample
         return total
 
@@ -41,6 +49,8 @@ class Probe:
         self.flops += 2 * result.size * len(right)
         return result
 
-    def _logits(self, knowledge: Knowledge, sights: np.ndarray, lengths: list[int]) -> np.ndarray:
-        self.flops += len(sights) * self._per_sample
-        return run_logits(self.bundle.forward, self.bundle.window, knowledge, sights, lengths)
+    def _logits(
+        self, graph_state: GraphState, features: np.ndarray, lengths: list[int]
+    ) -> np.ndarray:
+        self.flops += len(features) * self._per_sample
+        return run_logits(self.bundle.forward, self.bundle.window, graph_state, features, lengths)

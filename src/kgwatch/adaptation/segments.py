@@ -15,7 +15,7 @@ class Segment:
 
     camera: str
     time_s: float
-    sights: np.ndarray
+    features: np.ndarray
     """(samples, width) float16."""
     verdict: bool | None = None
     """Whether an operator confirmed the event that it shows, if one reviewed it."""
@@ -23,7 +23,7 @@ class Segment:
     def to_bytes(self) -> bytes:
         content = io.BytesIO()
         content.write(json.dumps([self.camera, self.time_s, self.verdict]).encode() + b"\n")
-        np.save(content, self.sights)
+        np.save(content, self.features)
         return content.getvalue()
 
     @classmethod

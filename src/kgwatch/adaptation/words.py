@@ -3,9 +3,9 @@
 import numpy as np
 
 from kgwatch.adaptation.settings import Metric
-from kgwatch.bundle.bundle import Bundle
-from kgwatch.bundle.knowledge import Knowledge
-from kgwatch.model.vocabulary import unit
+from kgwatch.inference.bundle import Bundle
+from kgwatch.inference.graph_state import GraphState
+from kgwatch.inference.vocabulary import unit
 
 WORDS = 3
 Words = dict[str, dict[str, list[str]]]
@@ -20,16 +20,16 @@ def nearest(queries: np.ndarray, entries: np.ndarray, metric: Metric, count: int
     return np.argsort(-closeness, axis=1, kind="stable")[:, :count]
 
 
-def words_of(bundle: Bundle, knowledge: Knowledge, metric: Metric = "euclidean") -> Words:
+def words_of(bundle: Bundle, graph_state: GraphState, metric: Metric = "euclidean") -> Words:
     """The lexicon's phrases nearest to each concept. Features without a text tower have none."""
     vocabulary = bundle.vocabulary
-    looks = knowledge.concepts[:, : bundle.space.width]
+    appearance = graph_state.concepts[:, : bundle.spec.width]
     if bundle.method == "paper":
-        looks = looks - vocabulary.centre
-    rows = iter(nearest(looks, vocabulary.vectors, metric, WORDS))
+        appearance = appearance - vocabulary.centre
+    rows = iter(nearest(appearance, vocabulary.vectors, metric, WORDS))
     return {
         graph.mission: {
             name: [vocabulary.phrases[row] for row in next(rows)] for name in graph.concepts
         }
-        for graph in knowledge.graphs
+        for graph in graph_state.graphs
     }

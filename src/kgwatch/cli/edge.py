@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from kgwatch.errors import KgwatchError
 
 if TYPE_CHECKING:
-    from kgwatch.edge.versions import Version
+    from kgwatch.edge.store.versions import Version
 
 log = logging.getLogger(__name__)
 
@@ -111,12 +111,12 @@ def _between(least: float, most: float) -> Callable[[str], float]:
 
 
 def watch(args: argparse.Namespace) -> None:
-    from kgwatch.bundle.bundle import Bundle
-    from kgwatch.edge.access import TOKEN_VARIABLE, Access
-    from kgwatch.edge.receivers import Mqtt, Receiver, StandardOutput, Webhook
+    from kgwatch.edge.delivery.receivers import Mqtt, Receiver, StandardOutput, Webhook
+    from kgwatch.edge.ingest.sources import parse_sources
     from kgwatch.edge.service import run_service
     from kgwatch.edge.settings import WatchSettings, parse_adaptation
-    from kgwatch.edge.sources import parse_sources
+    from kgwatch.edge.web.access import TOKEN_VARIABLE, Access
+    from kgwatch.inference.bundle import Bundle
 
     sources = parse_sources(args.sources, args.mask)
     access = Access.parse(args.listen, os.environ.get(TOKEN_VARIABLE, ""), args.allow_host)
@@ -132,8 +132,8 @@ def watch(args: argparse.Namespace) -> None:
 
 def explain(args: argparse.Namespace) -> None:
     from kgwatch.edge.describe import event_in_words, version_in_words
-    from kgwatch.edge.events import find_event
-    from kgwatch.edge.state import State
+    from kgwatch.edge.store.database import State
+    from kgwatch.edge.store.events import find_event
 
     if args.bundle and (args.event or args.version is not None):
         raise KgwatchError("--event and --version need --state")
@@ -151,10 +151,10 @@ def explain(args: argparse.Namespace) -> None:
 
 
 def _chosen_version(args: argparse.Namespace) -> "Version":
-    from kgwatch.bundle.bundle import Bundle
-    from kgwatch.edge.install import own_version
-    from kgwatch.edge.state import State
-    from kgwatch.edge.versions import load_version
+    from kgwatch.edge.store.database import State
+    from kgwatch.edge.store.install import own_version
+    from kgwatch.edge.store.versions import load_version
+    from kgwatch.inference.bundle import Bundle
 
     if args.bundle:
         return own_version(Bundle.open(args.bundle))
@@ -163,22 +163,22 @@ def _chosen_version(args: argparse.Namespace) -> "Version":
 
 
 def _export(version: "Version", folder: Path) -> None:
-    from kgwatch.files import whole_folder
-    from kgwatch.tracking.snapshots import Snapshot, write_snapshot
+    from kgwatch.files import atomic_folder
+    from kgwatch.pipeline.tracking.snapshots import Snapshot, write_snapshot
 
     if folder.exists() and any(folder.iterdir()):
         raise KgwatchError(f"{folder} is not empty: export to a new folder")
     title = f"Exported from bundle {version.bundle}"
-    with whole_folder(folder.resolve()) as scratch:
-        graphs = version.knowledge.graphs
+    with atomic_folder(folder.resolve()) as scratch:
+        graphs = version.graph_state.graphs
         write_snapshot(Snapshot(graphs, version.words, title, version.drift), scratch)
     log.info("saved the graphs in %s: set graph.folder to it to train on them", folder)
 
 
 def history(args: argparse.Namespace) -> None:
     from kgwatch.edge.describe import step_in_words
-    from kgwatch.edge.state import State
-    from kgwatch.edge.versions import in_force, steps
+    from kgwatch.edge.store.database import State
+    from kgwatch.edge.store.versions import in_force, steps
 
     with State.open(args.state).reading() as db:
         found, current = steps(db), in_force(db)
@@ -188,8 +188,8 @@ def history(args: argparse.Namespace) -> None:
 
 
 def rollback(args: argparse.Namespace) -> None:
-    from kgwatch.edge.state import State
-    from kgwatch.edge.versions import in_force, roll_back
+    from kgwatch.edge.store.database import State
+    from kgwatch.edge.store.versions import in_force, roll_back
 
     with State.open(args.state).writing() as db:
         roll_back(db, args.to)
@@ -198,10 +198,10 @@ def rollback(args: argparse.Namespace) -> None:
 
 
 def sync(args: argparse.Namespace) -> None:
-    from kgwatch.edge.reviewed import export_reviewed
-    from kgwatch.edge.state import State
-    from kgwatch.tracking.boxes import log_box
-    from kgwatch.tracking.store import check_store
+    from kgwatch.edge.store.database import State
+    from kgwatch.edge.store.reviewed import export_reviewed
+    from kgwatch.pipeline.tracking.boxes import log_box
+    from kgwatch.pipeline.tracking.store import check_store
 
     state = State.open(args.state)
     check_store()

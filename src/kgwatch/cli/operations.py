@@ -44,7 +44,7 @@ def _port(text: str) -> int:
 
 
 def _ui(args: argparse.Namespace) -> None:
-    from kgwatch.tracking.ui import serve_ui
+    from kgwatch.pipeline.tracking.ui import serve_ui
 
     serve_ui(args.port)
 
@@ -58,7 +58,7 @@ def _schedule(args: argparse.Namespace) -> None:
 
 
 def _pull(args: argparse.Namespace) -> None:
-    from kgwatch.tracking.registry import pull
+    from kgwatch.pipeline.tracking.registry import pull
 
     version = pull(args.model, args.version, args.folder)
     print(f"{args.model} version {version.version} is in {args.folder}")

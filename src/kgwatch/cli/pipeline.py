@@ -1,4 +1,4 @@
-"""`init`, `run`, and a command for each stage."""
+"""`init`, `run`, `tune`, and a command for each stage."""
 
 import argparse
 import json
@@ -32,13 +32,17 @@ def add_commands(commands: Any) -> None:
     init.set_defaults(handler=_init)
 
     run = commands.add_parser("run", help="run every stage that is out of date")
-    add_changes(run)
+    _add_changes(run)
     run.set_defaults(handler=_run)
+
+    tune = commands.add_parser("tune", help="choose adapt.window and adapt.lag on validation data")
+    _add_changes(tune)
+    tune.set_defaults(handler=_tune)
 
     for name, summary in _STAGE_HELP.items():
         description = f"{summary.capitalize()}, after any earlier stage that is out of date."
         stage = commands.add_parser(name, help=summary, description=description)
-        add_changes(stage)
+        _add_changes(stage)
         stage.add_argument(
             "--no-dvc", action="store_true", help="do only this stage's work (dvc.yaml uses this)"
         )
@@ -48,7 +52,7 @@ def add_commands(commands: Any) -> None:
             stage.set_defaults(handler=_evaluate)
 
 
-def add_changes(parser: argparse.ArgumentParser) -> None:
+def _add_changes(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--data", metavar="PATH", help="a manifest, or a folder of videos")
     parser.add_argument(
         "--set",
@@ -60,13 +64,13 @@ def add_changes(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def changes_of(args: argparse.Namespace) -> dict[str, Any]:
-    from kgwatch.params import parse_setting
+def _changes_of(args: argparse.Namespace) -> dict[str, Any]:
+    from kgwatch.pipeline.params import parse_setting
 
     return dict(map(parse_setting, args.settings)) | ({"data": args.data} if args.data else {})
 
 
-def set_up_prefect() -> None:
+def _set_up_prefect() -> None:
     """Call it before importing a flow: Prefect reads its settings when it is imported."""
     os.environ.update(_QUIET_PREFECT | os.environ)
     from kgwatch.flows.servers import check_server, exit_on_sigterm
@@ -76,7 +80,7 @@ def set_up_prefect() -> None:
 
 
 def _init(args: argparse.Namespace) -> None:
-    from kgwatch.pipeline.setup import init_workspace
+    from kgwatch.pipeline.workspace import init_workspace
 
     args.folder.mkdir(parents=True, exist_ok=True)
     os.chdir(args.folder)
@@ -85,14 +89,14 @@ def _init(args: argparse.Namespace) -> None:
 
 
 def _run(args: argparse.Namespace) -> None:
+    from kgwatch.pipeline.paths import locked
     from kgwatch.pipeline.runner import get_ready
     from kgwatch.pipeline.stage_graph import STAGES
     from kgwatch.pipeline.summary import run_summary
-    from kgwatch.workspace import locked
 
     with locked():
-        get_ready(changes_of(args), STAGES)
-        set_up_prefect()
+        get_ready(_changes_of(args), STAGES)
+        _set_up_prefect()
         from kgwatch.flows.pipeline import pipeline
 
         pipeline()
@@ -100,17 +104,17 @@ def _run(args: argparse.Namespace) -> None:
 
 
 def _stage(args: argparse.Namespace) -> None:
+    from kgwatch.pipeline.paths import locked
     from kgwatch.pipeline.runner import get_ready, reproduce
     from kgwatch.pipeline.stage_graph import leading_to
     from kgwatch.pipeline.summary import stage_summary
-    from kgwatch.workspace import locked
 
     stages = leading_to(args.stage)
     with locked():
         if args.no_dvc:
-            stages[-1].run(get_ready(changes_of(args), stages[-1:]))
+            stages[-1].run(get_ready(_changes_of(args), stages[-1:]))
         else:
-            get_ready(changes_of(args), stages)
+            get_ready(_changes_of(args), stages)
             for stage in stages:
                 reproduce(stage)
         print(stage_summary(stages[-1]))
@@ -121,9 +125,26 @@ def _evaluate(args: argparse.Namespace) -> None:
         return _stage(args)
     if not args.data or args.settings or args.no_dvc:
         raise KgwatchError("evaluate --bundle takes --data PATH, and no other option")
+    from kgwatch.pipeline.stages.evaluate import on_other_footage
     from kgwatch.pipeline.summary import detection_lines
-    from kgwatch.stages.evaluate import on_other_footage
 
     report, folder = on_other_footage(args.bundle, Path(args.data).expanduser())
     print(json.dumps(report, indent=2, ensure_ascii=False))
     print(*detection_lines(report), f"Reports       {folder}/", sep="\n", file=sys.stderr)
+
+
+def _tune(args: argparse.Namespace) -> None:
+    from kgwatch.pipeline import paths
+    from kgwatch.pipeline.runner import get_ready
+
+    with paths.locked():
+        _set_up_prefect()
+        from kgwatch.flows.tune import NEEDED, tuning
+
+        get_ready(_changes_of(args), NEEDED)
+        best = tuning()
+        get_ready({"adapt.window": best.window, "adapt.lag": best.lag}, NEEDED)
+    print(
+        f"{paths.PARAMS} now has adapt.window {best.window} and adapt.lag {best.lag} "
+        f"(validation AUC {best.auc:.3f}). Every trial is in {paths.TUNING} and in MLflow."
+    )

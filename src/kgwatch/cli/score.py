@@ -18,8 +18,8 @@ def add_commands(commands: Any) -> None:
 
 
 def _score(args: argparse.Namespace) -> None:
-    from kgwatch.bundle.bundle import Bundle
-    from kgwatch.bundle.table import score_columns, score_rows
+    from kgwatch.inference.bundle import Bundle
+    from kgwatch.inference.scoring import score_columns, score_rows
 
     bundle = Bundle.open(args.bundle)
     rows = score_rows(args.videos, bundle)

@@ -202,23 +202,23 @@ def _example_rules(width: int) -> list[Rule]:
 
 
 def _example_row(example: Example, catalogue: Catalogue) -> dict[str, Any]:
-    video, track = example.video, example.track
-    outside = [span for span in video.intervals if span[0] >= track.duration_s]
+    video, sequence = example.video, example.sequence
+    outside = [span for span in video.intervals if span[0] >= sequence.duration_s]
     return {
         "name": video.name,
-        "samples": len(track.features),
-        "width": track.features.shape[1],
-        "non_finite": int(np.count_nonzero(~np.isfinite(track.features))),
-        "duration_s": track.duration_s,
+        "samples": len(sequence.features),
+        "width": sequence.features.shape[1],
+        "non_finite": int(np.count_nonzero(~np.isfinite(sequence.features))),
+        "duration_s": sequence.duration_s,
         "intervals_outside": len(outside),
         "outside_rows": ", ".join(catalogue.origins[video.name, span] for span in outside),
-        "overrun_s": max((end - track.duration_s for _, end in video.intervals), default=0.0),
-        "gaps": len(track.gaps),
-        "lost": some(f"{start:.1f}-{end:.1f}" for start, end in track.gaps),
+        "overrun_s": max((end - sequence.duration_s for _, end in video.intervals), default=0.0),
+        "gaps": len(sequence.gaps),
+        "lost": some(f"{start:.1f}-{end:.1f}" for start, end in sequence.gaps),
     }
 
 
 def _clipped(example: Example) -> Example:
-    last = example.track.duration_s
+    last = example.sequence.duration_s
     intervals = tuple((start, min(end, last)) for start, end in example.video.intervals)
     return replace(example, video=replace(example.video, intervals=intervals))

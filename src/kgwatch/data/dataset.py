@@ -25,7 +25,7 @@ class Video:
 
 
 @dataclass(frozen=True)
-class Track:
+class FeatureSequence:
     """A video's embeddings. A frame takes the latest sample at or before its own time."""
 
     times: np.ndarray
@@ -41,11 +41,11 @@ class Track:
 @dataclass(frozen=True)
 class Example:
     video: Video
-    track: Track
+    sequence: FeatureSequence
 
     def labelled_samples(self) -> np.ndarray:
         """Which samples carry the video's label: those in its events, if it says when they are."""
-        times = self.track.times
+        times = self.sequence.times
         during = np.zeros(len(times), bool)
         for start, end in self.video.intervals:
             during |= (start <= times) & (times < end)

@@ -8,7 +8,7 @@ import numpy as np
 
 from kgwatch.data.archives import read_arrays
 from kgwatch.data.catalogue import Catalogue
-from kgwatch.data.dataset import Example, Track
+from kgwatch.data.dataset import Example, FeatureSequence
 from kgwatch.data.problems import refuse
 from kgwatch.data.ucf import FPS
 from kgwatch.errors import KgwatchError
@@ -16,34 +16,32 @@ from kgwatch.errors import KgwatchError
 
 def read_features(catalogue: Catalogue) -> tuple[list[Example], str]:
     """The examples in the catalogue's order, and the name of the space that they all share."""
-    tracks: dict[str, Track] = {}
-    first_of_space: dict[tuple[str, int], Path] = {}
+    sequences: dict[str, FeatureSequence] = {}
+    first_of_spec: dict[tuple[str, int], Path] = {}
     problems = []
     by_path = sorted(catalogue.videos, key=lambda video: video.path)
     for path, videos in itertools.groupby(by_path, key=lambda video: video.path):
         names = [video.name for video in videos]
         try:
             if catalogue.packed_frames:
-                space, found = _read_packed(path, {n: catalogue.packed_frames[n] for n in names})
+                spec, found = _read_packed(path, {n: catalogue.packed_frames[n] for n in names})
             else:
-                space, track = _read_single(path)
-                found = dict.fromkeys(names, track)
+                spec, sequence = _read_single(path)
+                found = dict.fromkeys(names, sequence)
         except KgwatchError as error:
             problems.append(str(error))
             continue
-        tracks |= found
-        first_of_space.setdefault((space, found[names[0]].features.shape[1]), path)
-    if len(first_of_space) > 1:
-        spaces = (
-            f"{name}, {width} wide ({path})" for (name, width), path in first_of_space.items()
-        )
+        sequences |= found
+        first_of_spec.setdefault((spec, found[names[0]].features.shape[1]), path)
+    if len(first_of_spec) > 1:
+        spaces = (f"{name}, {width} wide ({path})" for (name, width), path in first_of_spec.items())
         problems.append(f"the features come from different encoders: {'; '.join(spaces)}")
     refuse(problems, "the data")
-    [(space, _)] = first_of_space
-    return [Example(video, tracks[video.name]) for video in catalogue.videos], space
+    [(spec, _)] = first_of_spec
+    return [Example(video, sequences[video.name]) for video in catalogue.videos], spec
 
 
-def _read_single(path: Path) -> tuple[str, Track]:
+def _read_single(path: Path) -> tuple[str, FeatureSequence]:
     arrays = read_arrays(path, ["features", "times", "encoder"], ["duration_s", "frames"])
     encoder = arrays.pop("encoder")
     if encoder.dtype.kind != "U" or encoder.size != 1 or not encoder.item():
@@ -66,11 +64,15 @@ def _read_single(path: Path) -> tuple[str, Track]:
     frames = arrays.get("frames", np.maximum(1, np.rint(duration_s * FPS)))
     if frames.size != 1 or not 1 <= frames < 2**31:
         raise KgwatchError(f"{path}: frames must be one positive number (are times in seconds?)")
-    track = Track(times, features.astype(np.float32), int(frames.item()), float(duration_s.item()))
-    return encoder.item(), track
+    sequence = FeatureSequence(
+        times, features.astype(np.float32), int(frames.item()), float(duration_s.item())
+    )
+    return encoder.item(), sequence
 
 
-def _read_packed(path: Path, frame_counts: dict[str, int]) -> tuple[str, dict[str, Track]]:
+def _read_packed(
+    path: Path, frame_counts: dict[str, int]
+) -> tuple[str, dict[str, FeatureSequence]]:
     """Each video has equal segments, and a segment's sample stands at its first frame."""
     arrays = read_arrays(path, ["names", "codes", "scale"])
     names, codes, scale = arrays["names"], arrays["codes"], arrays["scale"]
@@ -82,12 +84,14 @@ def _read_packed(path: Path, frame_counts: dict[str, int]) -> tuple[str, dict[st
         )
     scale = scale.astype(np.float32)
     segments = codes.shape[1]
-    tracks = {}
+    sequences = {}
     for name, code in zip(map(str, names), codes, strict=True):
         if frames := frame_counts.get(name):
             bounds = -(-np.arange(segments + 1) * frames // segments)
             filled = np.diff(bounds) > 0
             features = code[filled].astype(np.float32) * scale
-            tracks[name] = Track(bounds[:-1][filled] / FPS, features, frames, frames / FPS)
+            sequences[name] = FeatureSequence(
+                bounds[:-1][filled] / FPS, features, frames, frames / FPS
+            )
     # The scale is fitted along with the projection, so it tells one such set from another.
-    return f"ucf-crime-packed-{hashlib.sha256(scale.tobytes()).hexdigest()[:8]}", tracks
+    return f"ucf-crime-packed-{hashlib.sha256(scale.tobytes()).hexdigest()[:8]}", sequences

@@ -8,30 +8,32 @@ from typing import Any
 
 import numpy as np
 
-from kgwatch.data.dataset import Example, Track, Video
+from kgwatch.data.dataset import Example, FeatureSequence, Video
 from kgwatch.data.listing import FileFinder
 from kgwatch.errors import KgwatchError
-from kgwatch.files import whole_folder, write_json
+from kgwatch.files import atomic_folder, write_json
 
 _FORMAT = 1
 
 
-def save_examples(folder: Path, examples: Sequence[Example], space: dict[str, Any]) -> None:
-    tracks = [example.track for example in examples]
+def save_examples(folder: Path, examples: Sequence[Example], spec: dict[str, Any]) -> None:
+    sequences = [example.sequence for example in examples]
     records = [
         {
             "video": {key: value for key, value in asdict(example.video).items() if key != "path"},
-            "samples": len(track.times),
-            "frames": int(track.frames),
-            "duration_s": float(track.duration_s),
-            "gaps": track.gaps,
+            "samples": len(sequence.times),
+            "frames": int(sequence.frames),
+            "duration_s": float(sequence.duration_s),
+            "gaps": sequence.gaps,
         }
-        for example, track in zip(examples, tracks, strict=True)
+        for example, sequence in zip(examples, sequences, strict=True)
     ]
-    with whole_folder(folder) as scratch:
-        write_json(scratch / "index.json", {"format": _FORMAT, "space": space, "examples": records})
-        np.save(scratch / "times.npy", np.concatenate([t.times for t in tracks], dtype="<f8"))
-        np.save(scratch / "features.npy", np.concatenate([t.features for t in tracks], dtype="<f4"))
+    with atomic_folder(folder) as scratch:
+        write_json(scratch / "index.json", {"format": _FORMAT, "space": spec, "examples": records})
+        np.save(scratch / "times.npy", np.concatenate([t.times for t in sequences], dtype="<f8"))
+        np.save(
+            scratch / "features.npy", np.concatenate([t.features for t in sequences], dtype="<f4")
+        )
 
 
 def load_examples(folder: Path, root: Path | None = None) -> tuple[list[Example], dict[str, Any]]:
@@ -51,8 +53,10 @@ def load_examples(folder: Path, root: Path | None = None) -> tuple[list[Example]
             path = (finder and finder.find(video["name"])) or (root or Path()) / video["name"]
             video |= {"path": path, "intervals": tuple(map(tuple, video["intervals"]))}
             gaps = tuple(map(tuple, record["gaps"]))
-            track = Track(times[span], features[span], record["frames"], record["duration_s"], gaps)
-            examples.append(Example(Video(**video), track))
+            sequence = FeatureSequence(
+                times[span], features[span], record["frames"], record["duration_s"], gaps
+            )
+            examples.append(Example(Video(**video), sequence))
         return examples, index["space"]
     except (OSError, ValueError, LookupError, TypeError, EOFError) as error:
         raise KgwatchError(

@@ -14,7 +14,7 @@ from kgwatch.data.listing import VIDEO_SUFFIXES, Entry, Listing, content_keys, f
 from kgwatch.data.problems import some
 from kgwatch.data.tables import read_text
 from kgwatch.errors import KgwatchError
-from kgwatch.video.source import Source
+from kgwatch.video.container import Container
 
 FPS = 30
 """The rate of the published videos, for features that come without them."""
@@ -187,5 +187,5 @@ def _events(origin: str, name: str, path: Path, cells: list[str]) -> list[Entry]
 def _period_s(path: Path) -> float:
     if path.suffix.casefold() not in VIDEO_SUFFIXES:
         return 1 / FPS
-    with closing(Source(path)) as source:
+    with closing(Container(path)) as source:
         return source.period_s

@@ -7,16 +7,17 @@ from functools import partial
 
 import numpy as np
 
-from kgwatch.bundle.detector import CameraState, Detector
 from kgwatch.edge.collector import Collector
-from kgwatch.edge.feed import Feed
-from kgwatch.edge.inbox import Lane, Sample
+from kgwatch.edge.ingest.feed import Feed
+from kgwatch.edge.ingest.inbox import Lane, QueuedSample
 from kgwatch.edge.journal import Journal
 from kgwatch.edge.recorder import Recorder
-from kgwatch.edge.state import StateError
-from kgwatch.edge.threshold import BLOCK_S, Scale, alert_level, stored_level
+from kgwatch.edge.store.cameras import load_camera, stored_level
+from kgwatch.edge.store.database import StateError
+from kgwatch.inference.detector import CameraState, Detector
+from kgwatch.inference.threshold import BLOCK_S, Scale, alert_level
 
-_RELEASE_BELOW = 1.0  # in surprise
+_RELEASE_BELOW = 1.0  # in tail score
 _REFINE_EVERY_S = 60.0
 _TIMELINE_SAMPLES = 600
 
@@ -50,28 +51,30 @@ class Camera:
         self._offset_s = 0.0
         self._refine_at_s = _REFINE_EVERY_S
         with journal.state.reading() as db:
-            row = db.execute("SELECT * FROM cameras WHERE name = ?", (self.name,)).fetchone()
-        self._time_s: float | None = row["time_s"] if row else None
-        self._normal = CameraState.from_bytes(row["normal"]) if row else detector.camera()
+            stored = load_camera(db, self.name)
+        self._time_s = stored[0] if stored else None
+        self._normal = CameraState.from_bytes(stored[1]) if stored else detector.camera()
 
-    def observe(self, sample: Sample, features: np.ndarray, version: int, scale: Scale) -> None:
-        if sample.connection != self._connection:
-            self._reconnected(sample)
-        self._time_s = time_s = self._offset_s + sample.glimpse.time_s
+    def observe(
+        self, queued: QueuedSample, features: np.ndarray, version: int, scale: Scale
+    ) -> None:
+        if queued.connection != self._connection:
+            self._reconnected(queued)
+        self._time_s = time_s = self._offset_s + queued.sample.time_s
         reading = self._detector.step(self._normal, time_s, features, bool(self.recorder.event))
         now_s = self._journal.clock.now_s
-        self._collector.add(sample.glimpse, reading.sight)
+        self._collector.add(queued.sample, reading.feature_row)
         if segment := self._collector.take(now_s):
             self._journal.segments.append(segment)
-        threshold = scale.score(self.level.surprise)
-        release = scale.score(self.level.surprise - _RELEASE_BELOW)
+        threshold = scale.score(self.level.tail_score)
+        release = scale.score(self.level.tail_score - _RELEASE_BELOW)
         self.recorder.observe(
-            sample, reading, version, (threshold, release), partial(self._collector.latest, now_s)
+            queued, reading, version, (threshold, release), partial(self._collector.latest, now_s)
         )
-        self._add_to_block(time_s, scale.surprise(reading.score))
+        self._add_to_block(time_s, scale.tail_score(reading.score))
         self.timeline.append((round(time_s, 2), reading.score, threshold))
         self.scored += 1
-        self.lag_s = time.monotonic() - sample.due
+        self.lag_s = time.monotonic() - queued.due
         if time_s >= self._refine_at_s:
             self._refine_at_s = time_s + _REFINE_EVERY_S
             self.checkpoint()
@@ -87,20 +90,20 @@ class Camera:
         with suppress(StateError), self._journal.state.reading() as db:
             self.level = stored_level(db, self.name, self._rate)
 
-    def _reconnected(self, sample: Sample) -> None:
+    def _reconnected(self, queued: QueuedSample) -> None:
         """Each connection counts from zero, while the detector needs a time that only rises."""
         self.recorder.interrupt(cut_short=True)
         self._collector.restart()
         self._block, self._block_event = [], None
-        self._connection = sample.connection
+        self._connection = queued.connection
         if self._time_s is not None:
-            self._offset_s = self._time_s + 1 - sample.glimpse.time_s
+            self._offset_s = self._time_s + 1 - queued.sample.time_s
 
-    def _add_to_block(self, time_s: float, surprise: float) -> None:
+    def _add_to_block(self, time_s: float, tail_score: float) -> None:
         if self._block and time_s - self._block[0][0] >= BLOCK_S:
-            peak = max(surprise for _, surprise in self._block)
+            peak = max(tail_score for _, tail_score in self._block)
             self._journal.peaks[self.name].append((peak, self._block_event))
             self._block, self._block_event = [], None
-        self._block.append((time_s, surprise))
+        self._block.append((time_s, tail_score))
         if self.recorder.event:
             self._block_event = self.recorder.event.id

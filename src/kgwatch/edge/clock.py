@@ -11,7 +11,7 @@ def wall_time(seconds_ago: float = 0.0) -> str:
     return moment.isoformat(timespec="milliseconds")
 
 
-class BoxClock:
+class WatchClock:
     """Seconds spent watching, over all runs on one state.
 
     It follows the monotonic clock, or the video when every source is a file. `day_seconds` of

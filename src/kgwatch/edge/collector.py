@@ -1,16 +1,12 @@
 """Choosing the few segments of a camera's footage that adaptation gets to see."""
 
 import math
-import sqlite3
 from collections import deque
 
 import numpy as np
 
 from kgwatch.adaptation.segments import SEGMENT_SAMPLES, Segment
-from kgwatch.adaptation.settings import AdaptSettings
-from kgwatch.video.sampler import Glimpse, Sampling
-
-_THINNING = 23  # a prime, so that it does not pick the same few of the cameras every time
+from kgwatch.video.sampler import Sample, Sampling
 
 
 class Collector:
@@ -24,20 +20,20 @@ class Collector:
         self._sampling = sampling
         self._every_s = every_s
         self._span = -1
-        self._sights: deque[np.ndarray] = deque(maxlen=SEGMENT_SAMPLES)
+        self._features: deque[np.ndarray] = deque(maxlen=SEGMENT_SAMPLES)
         self._crop_tick = math.inf
         self._active = False
         self._count = 0
 
-    def add(self, glimpse: Glimpse, sight: np.ndarray) -> None:
+    def add(self, sample: Sample, feature_row: np.ndarray) -> None:
         if self._count % SEGMENT_SAMPLES == 0:
             self._active = False
         self._count += 1
-        self._sights.append(sight)
+        self._features.append(feature_row)
         # The sampler takes a new crop early only when the picture has changed.
-        age = glimpse.crop.tick - self._crop_tick
+        age = sample.crop.tick - self._crop_tick
         self._active |= 0 < age < self._sampling.longest_ticks
-        self._crop_tick = glimpse.crop.tick
+        self._crop_tick = sample.crop.tick
 
     def take(self, now_s: float) -> bytes | None:
         """The segment that has just ended, if it is one to keep."""
@@ -48,18 +44,9 @@ class Collector:
         return self.latest(now_s)
 
     def latest(self, now_s: float) -> bytes:
-        return Segment(self._camera, now_s, np.array(self._sights, np.float16)).to_bytes()
+        return Segment(self._camera, now_s, np.array(self._features, np.float16)).to_bytes()
 
     def restart(self) -> None:
-        self._sights.clear()
+        self._features.clear()
         self._crop_tick = math.inf
         self._count = 0
-
-
-def thin_segments(db: sqlite3.Connection, now_s: float, settings: AdaptSettings) -> None:
-    """Keep the latest segments, and one in `_THINNING` of those before as the cameras' past."""
-    db.execute(
-        "DELETE FROM segments WHERE clock_s < :past_s "
-        "OR rowid % :thinning AND rowid <= (SELECT max(rowid) FROM segments) - :most",
-        {"past_s": now_s - settings.past_s, "thinning": _THINNING, "most": settings.max_segments},
-    )

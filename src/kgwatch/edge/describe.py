@@ -3,8 +3,8 @@
 from PIL import Image
 
 from kgwatch.adaptation.changes import marks_of
-from kgwatch.edge.events import Event
-from kgwatch.edge.versions import Step, Version
+from kgwatch.edge.store.events import EventRecord
+from kgwatch.edge.store.versions import HistoryEntry, Version
 from kgwatch.graph.picture import draw_graph
 
 _WORDS_SHOWN = 3
@@ -29,7 +29,7 @@ def changes_in_words(version: Version, mission: str) -> list[str]:
 
 
 def draw_mission(version: Version, index: int) -> Image.Image:
-    graph = version.knowledge.graphs[index]
+    graph = version.graph_state.graphs[index]
     marks, pruned = marks_of(version.drift, graph.mission)
     words = version.words.get(graph.mission, {})
     return draw_graph(graph, marks, pruned, {concept: words.get(concept, []) for concept in marks})
@@ -38,7 +38,7 @@ def draw_mission(version: Version, index: int) -> Image.Image:
 def version_in_words(version: Version) -> str:
     number = f"Version {version.number}" if version.number else "The graph"
     lines = [f"{number} of bundle {version.bundle}"]
-    for graph, title in zip(version.knowledge.graphs, version.knowledge.titles, strict=True):
+    for graph, title in zip(version.graph_state.graphs, version.graph_state.titles, strict=True):
         lines += ["", title]
         for depth, level in enumerate(graph.levels, 1):
             lines.append(f"  Level {depth}")
@@ -52,7 +52,7 @@ def version_in_words(version: Version) -> str:
     return "\n".join(lines)
 
 
-def step_in_words(step: Step) -> str:
+def step_in_words(step: HistoryEntry) -> str:
     parts = [f"Version {step.version}, {step.kind}: {step.reason.rstrip('.')}"]
     for kind in ("created", "pruned"):
         if names := [f"“{c.concept}” ({c.mission})" for c in step.changes if c.kind == kind]:
@@ -64,7 +64,7 @@ def step_in_words(step: Step) -> str:
     return ". ".join(parts) + "."
 
 
-def event_in_words(event: Event, verdict: bool | None) -> str:
+def event_in_words(event: EventRecord, verdict: bool | None) -> str:
     review = {None: "not reviewed", True: "confirmed", False: "dismissed"}[verdict]
     return "\n".join(
         [

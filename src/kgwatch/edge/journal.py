@@ -6,14 +6,20 @@ from collections import defaultdict, deque
 from dataclasses import replace
 
 from kgwatch.adaptation.settings import DAY_S
-from kgwatch.edge.clock import BoxClock
-from kgwatch.edge.collector import thin_segments
-from kgwatch.edge.events import Entry, expire_events, latest_events, open_events, save_event
+from kgwatch.edge.clock import WatchClock
+from kgwatch.edge.delivery.outbox import Outbox
 from kgwatch.edge.media import delete_unclaimed
-from kgwatch.edge.outbox import Outbox
 from kgwatch.edge.settings import WatchSettings
-from kgwatch.edge.state import State, StateError, set_fact
-from kgwatch.edge.threshold import add_peaks
+from kgwatch.edge.store.cameras import add_peaks, expire_cameras, save_camera
+from kgwatch.edge.store.database import State, StateError, set_fact
+from kgwatch.edge.store.events import (
+    PendingEvent,
+    expire_events,
+    latest_events,
+    open_events,
+    save_event,
+)
+from kgwatch.edge.store.segments import add_segments, thin_segments
 
 log = logging.getLogger(__name__)
 
@@ -22,7 +28,7 @@ _MAX_UNSAVED = 1000  # events, segments, and peaks of each camera
 
 class Journal:
     def __init__(
-        self, state: State, outbox: Outbox, clock: BoxClock, settings: WatchSettings
+        self, state: State, outbox: Outbox, clock: WatchClock, settings: WatchSettings
     ) -> None:
         self.state = state
         self.clock = clock
@@ -33,7 +39,7 @@ class Journal:
         )
         self.cameras: dict[str, tuple[float, bytes]] = {}
         """Each camera's stream time and its idea of normal."""
-        self._entries: dict[str, Entry] = {}
+        self._entries: dict[str, PendingEvent] = {}
         self._outbox = outbox
         self._settings = settings
 
@@ -45,9 +51,9 @@ class Journal:
         delete_unclaimed(self.state.media, claimed)
         for event in unfinished:
             ended = replace(event, type="end", sequence=event.sequence + 1, interrupted=True)
-            self.report(Entry(ended, self.clock.now_s))
+            self.report(PendingEvent(ended, self.clock.now_s))
 
-    def report(self, entry: Entry) -> None:
+    def report(self, entry: PendingEvent) -> None:
         """Store an event's message and then send it."""
         self._entries[entry.event.id] = entry
         if len(self._entries) > _MAX_UNSAVED:
@@ -80,16 +86,11 @@ class Journal:
         for name, peaks in self.peaks.items():
             add_peaks(db, name, peaks)
         for name, (time_s, normal) in self.cameras.items():
-            db.execute("REPLACE INTO cameras VALUES (?, ?, ?, ?)", (name, now_s, time_s, normal))
-        for segment in self.segments:
-            db.execute("INSERT INTO segments VALUES (?, ?)", (now_s, segment))
+            save_camera(db, name, now_s, time_s, normal)
+        add_segments(db, now_s, self.segments)
         if not self.cameras:
             return []
         oldest_s = now_s - settings.keep_days * DAY_S
         thin_segments(db, now_s, settings.adaptation)
-        db.execute(
-            "DELETE FROM peaks WHERE camera IN (SELECT name FROM cameras WHERE clock_s < ?)",
-            (oldest_s,),
-        )
-        db.execute("DELETE FROM cameras WHERE clock_s < ?", (oldest_s,))
+        expire_cameras(db, oldest_s)
         return expire_events(db, oldest_s, settings.keep_mb * 1e6)

@@ -1,31 +1,20 @@
 """Running the adapter on the stored segments, and recording what it decided."""
 
 import logging
-import sqlite3
 import threading
 from dataclasses import asdict, replace
 from typing import Any
 
 from kgwatch.adaptation.adapter import Adapter
 from kgwatch.adaptation.changes import changes_between
-from kgwatch.adaptation.segments import Segment
 from kgwatch.adaptation.settings import AdaptSettings
 from kgwatch.adaptation.words import words_of
-from kgwatch.bundle.bundle import Bundle
-from kgwatch.edge.state import State, StateError, fact, set_fact
-from kgwatch.edge.versions import add_step, add_version, in_force, load_version, vetoes
+from kgwatch.edge.store.database import State, StateError, fact, set_fact
+from kgwatch.edge.store.segments import stored_segments
+from kgwatch.edge.store.versions import add_step, add_version, in_force, load_version, vetoes
+from kgwatch.inference.bundle import Bundle
 
 log = logging.getLogger(__name__)
-
-
-def stored_segments(db: sqlite3.Connection, since_s: float) -> list[Segment]:
-    """The even sample of footage and the peaks of reviewed events, oldest first."""
-    segments = [Segment.from_bytes(body) for (body,) in db.execute("SELECT body FROM segments")]
-    reviewed = db.execute(
-        "SELECT segment, verdict FROM events WHERE verdict IS NOT NULL AND segment IS NOT NULL"
-    )
-    segments += [replace(Segment.from_bytes(body), verdict=bool(v)) for body, v in reviewed]
-    return sorted((s for s in segments if s.time_s >= since_s), key=lambda s: s.time_s)
 
 
 class Learner:
@@ -68,8 +57,10 @@ class Learner:
             before = load_version(db)
             segments = stored_segments(db, now_s - self._settings.past_s)
             vetoed = vetoes(db, bundle.id)
-        update = Adapter(bundle, self._settings).update(before.knowledge, segments, vetoed, now_s)
-        words = words_of(bundle, update.knowledge, self._settings.metric) if update.accepted else {}
+        update = Adapter(bundle, self._settings).update(before.graph_state, segments, vetoed, now_s)
+        words = (
+            words_of(bundle, update.graph_state, self._settings.metric) if update.accepted else {}
+        )
         details: dict[str, Any] = {"flops": update.flops, "segments": len(segments)}
         with self._state.writing() as db:
             set_fact(db, "adapted_s", self._last_s)
@@ -84,10 +75,10 @@ class Learner:
                     replace(
                         before,
                         parent=current,
-                        knowledge=update.knowledge,
+                        graph_state=update.graph_state,
                         normal_scores=update.normal_scores,
                         words=words,
-                        drift=changes_between(bundle.knowledge, update.knowledge),
+                        drift=changes_between(bundle.graph_state, update.graph_state),
                     ),
                 )
                 details["changes"] = [asdict(change) for change in update.changes]

@@ -15,7 +15,7 @@ import av
 import numpy as np
 from PIL import Image
 
-from kgwatch.files import whole_file
+from kgwatch.files import atomic_write
 from kgwatch.video.frame import Frame
 
 log = logging.getLogger(__name__)
@@ -26,7 +26,7 @@ _OWN_NAME = re.compile(r"([0-9a-f]{16}|\.[0-9a-f]+\.partial)\.(jpg|mp4)")
 _TICK = Fraction(1, 90_000)
 
 
-class Still(NamedTuple):
+class JpegFrame(NamedTuple):
     time_s: float
     jpeg: bytes
 
@@ -37,25 +37,25 @@ def to_jpeg(picture: np.ndarray) -> bytes:
     return buffer.getvalue()
 
 
-def take_still(frame: Frame) -> Still:
+def to_jpeg_frame(frame: Frame) -> JpegFrame:
     """A small compressed copy, so that a clip's lead-in costs little memory."""
     shrink = min(1.0, _LONG_SIDE / max(frame.width, frame.height))
     width, height = (max(2, round(side * shrink / 2) * 2) for side in (frame.width, frame.height))
-    return Still(frame.time_s, to_jpeg(frame.rgb(width, height)))
+    return JpegFrame(frame.time_s, to_jpeg(frame.rgb(width, height)))
 
 
-def write_clip(path: Path, stills: Sequence[Still], rate: float) -> None:
+def write_clip(path: Path, jpegs: Sequence[JpegFrame], rate: float) -> None:
     """H.264 that keeps each frame's time, so that a clip can be trained on like any video."""
     with av.open(str(path), "w", format="mp4", options={"movflags": "+faststart"}) as container:
         stream = container.add_stream(
             "libx264", math.ceil(rate), {"preset": "superfast", "tune": "zerolatency", "crf": "23"}
         )
-        stream.width, stream.height = Image.open(io.BytesIO(stills[0].jpeg)).size
+        stream.width, stream.height = Image.open(io.BytesIO(jpegs[0].jpeg)).size
         stream.pix_fmt, stream.time_base = "yuv420p", _TICK
         stream.codec_context.time_base, stream.codec_context.thread_count = _TICK, 1
-        for still in stills:
-            frame = av.VideoFrame.from_image(Image.open(io.BytesIO(still.jpeg)))
-            frame.pts, frame.time_base = round((still.time_s - stills[0].time_s) / _TICK), _TICK
+        for jpeg in jpegs:
+            frame = av.VideoFrame.from_image(Image.open(io.BytesIO(jpeg.jpeg)))
+            frame.pts, frame.time_base = round((jpeg.time_s - jpegs[0].time_s) / _TICK), _TICK
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
 
@@ -65,7 +65,7 @@ def keep(folder: Path, name: str, write: Callable[[Path], object]) -> str | None
     try:
         if shutil.disk_usage(folder).free < _RESERVE_BYTES:
             raise OSError(errno.ENOSPC, "the disk is nearly full")
-        with whole_file(folder / name) as scratch:
+        with atomic_write(folder / name) as scratch:
             write(scratch)
     except (OSError, av.FFmpegError) as error:
         log.warning("cannot write %s: %s", name, error.strerror)

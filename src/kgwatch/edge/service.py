@@ -5,16 +5,16 @@ import signal
 from collections.abc import Sequence
 from pathlib import Path
 
-from kgwatch.bundle.bundle import Bundle
-from kgwatch.edge.access import Access
-from kgwatch.edge.install import install, seed
+from kgwatch.edge.delivery.receivers import Receiver
+from kgwatch.edge.ingest.sources import Source
 from kgwatch.edge.memory import keep_heaps_small
-from kgwatch.edge.receivers import Receiver
 from kgwatch.edge.settings import WatchSettings
-from kgwatch.edge.sources import Source
-from kgwatch.edge.state import State
+from kgwatch.edge.store.database import State
+from kgwatch.edge.store.install import install, seed
 from kgwatch.edge.watcher import Watcher
-from kgwatch.edge.web import serve
+from kgwatch.edge.web.access import Access
+from kgwatch.edge.web.app import serve
+from kgwatch.inference.bundle import Bundle
 
 
 def run_service(

@@ -5,25 +5,25 @@ import threading
 import time
 from collections.abc import Sequence
 
-from kgwatch.bundle.bundle import Bundle
-from kgwatch.bundle.detector import Detector
 from kgwatch.edge.camera import Camera
-from kgwatch.edge.clock import BoxClock
+from kgwatch.edge.clock import WatchClock
 from kgwatch.edge.collector import Collector
-from kgwatch.edge.feed import Feed
-from kgwatch.edge.inbox import Inbox
+from kgwatch.edge.delivery.outbox import Outbox
+from kgwatch.edge.delivery.receivers import Receiver
+from kgwatch.edge.ingest.feed import Feed
+from kgwatch.edge.ingest.inbox import Inbox
+from kgwatch.edge.ingest.sources import Source
 from kgwatch.edge.journal import Journal
 from kgwatch.edge.learner import Learner
 from kgwatch.edge.memory import release_free_pages
-from kgwatch.edge.outbox import Outbox
-from kgwatch.edge.receivers import Receiver
 from kgwatch.edge.settings import WatchSettings
-from kgwatch.edge.sources import Source
-from kgwatch.edge.state import State, StateError, fact
-from kgwatch.edge.threshold import Scale
-from kgwatch.edge.versions import in_force, load_version
-from kgwatch.encoders.runtime import Encoder
+from kgwatch.edge.store.database import State, StateError, fact
+from kgwatch.edge.store.versions import in_force, load_version
 from kgwatch.errors import KgwatchError
+from kgwatch.inference.bundle import Bundle
+from kgwatch.inference.detector import Detector
+from kgwatch.inference.encoder import Encoder
+from kgwatch.inference.threshold import Scale
 
 log = logging.getLogger(__name__)
 
@@ -56,7 +56,7 @@ class Watcher:
         self._inbox = Inbox(sources)
         self._stop_feeds = threading.Event()
         with state.reading() as db:
-            self._clock = BoxClock(
+            self._clock = WatchClock(
                 fact(db, "clock_s", 0.0), settings.day_seconds, self._inbox.only_files
             )
         self.outbox = Outbox(state, receivers)
@@ -109,10 +109,10 @@ class Watcher:
 
     def _score(self) -> None:
         if batch := self._inbox.take(timeout_s=0.25):
-            features = self._encoder.embed([sample.glimpse for _, sample in batch])
-            for (name, sample), row in zip(batch, features, strict=True):
-                self._clock.saw_video(sample.glimpse.time_s)
-                self.cameras[name].observe(sample, row, self.version, self.scale)
+            features = self._encoder.embed([queued.sample for _, queued in batch])
+            for (name, queued), row in zip(batch, features, strict=True):
+                self._clock.saw_video(queued.sample.time_s)
+                self.cameras[name].observe(queued, row, self.version, self.scale)
         for camera in self.cameras.values():
             # In this order: a feed queues its last sample before it stops streaming.
             if (state := camera.feed.state) != "streaming" and not camera.lane.samples:
@@ -142,7 +142,7 @@ class Watcher:
             if in_force(db) == self.version:
                 return
             version = load_version(db)
-        self._detector.knowledge = version.knowledge
+        self._detector.graph_state = version.graph_state
         self.scale = Scale.fit(version.normal_scores)
         self.version = version.number
         for camera in self.cameras.values():

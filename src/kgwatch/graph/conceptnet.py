@@ -14,7 +14,7 @@ from pathlib import Path
 from tqdm import tqdm
 
 from kgwatch.errors import KgwatchError
-from kgwatch.files import whole_file
+from kgwatch.files import atomic_write
 
 CANDIDATES = 30
 _PER_TERM = 10
@@ -64,7 +64,7 @@ def _terms(phrase: str) -> list[str]:
 
 
 def _build_index(assertions: Path, path: Path) -> None:
-    with whole_file(path) as scratch, closing(sqlite3.connect(scratch)) as index, index:
+    with atomic_write(path) as scratch, closing(sqlite3.connect(scratch)) as index, index:
         index.execute("CREATE TABLE ties (term TEXT, other TEXT, weight REAL)")
         if index.executemany("INSERT INTO ties VALUES (?, ?, ?)", _ties(assertions)).rowcount < 1:
             raise KgwatchError(

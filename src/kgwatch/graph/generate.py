@@ -7,12 +7,11 @@ from typing import Any, Literal
 from kgwatch.data.labels import label_key
 from kgwatch.errors import KgwatchError
 from kgwatch.files import write_json
-from kgwatch.graph.bundled import bundled_graph
 from kgwatch.graph.conceptnet import ConceptNet
 from kgwatch.graph.concepts import ConceptGraph, check_mission, quoted
 from kgwatch.graph.lexicon import EmbedText
+from kgwatch.graph.offline import bundled_graph, lexicon_graph
 from kgwatch.graph.settings import GraphSettings
-from kgwatch.graph.similarity import lexicon_graph
 from kgwatch.graph.storage import graph_filename, load_graph
 
 

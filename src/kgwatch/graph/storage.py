@@ -12,7 +12,7 @@ import yaml
 from yaml.reader import Reader
 
 from kgwatch.errors import KgwatchError
-from kgwatch.files import whole_file
+from kgwatch.files import atomic_write
 from kgwatch.graph.concepts import ConceptGraph, concept_key, quoted
 
 MAX_FILE_BYTES = 1_000_000
@@ -32,7 +32,7 @@ def save_graph(graph: ConceptGraph, path: Path) -> None:
     levels = [{name: list(graph.children_of(name)) for name in level} for level in graph.levels]
     content = {"mission": graph.mission, "levels": levels}
     text = yaml.safe_dump(content, sort_keys=False, allow_unicode=True, width=1000)
-    with whole_file(path) as scratch:
+    with atomic_write(path) as scratch:
         scratch.write_text(_HEADER + text, encoding="utf-8")
 
 

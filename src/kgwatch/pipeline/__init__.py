@@ -1,1 +1,1 @@
-"""The graph of stages that DVC and Prefect both run."""
+"""The workspace and its stages, with DVC to skip what is unchanged and MLflow to record it."""

@@ -9,17 +9,17 @@ from typing import Any
 import yaml
 
 import kgwatch
-from kgwatch import workspace as at
 from kgwatch.errors import KgwatchError
-from kgwatch.params import Params
+from kgwatch.pipeline import paths
+from kgwatch.pipeline.params import Params
 from kgwatch.pipeline.stage_graph import Stage
 
 _HEADER = "# kgwatch rewrites its own stages here from its stage graph, and keeps any others.\n"
-_METRICS = [at.METRICS, at.SHIFT_STEPS / "auc.json"]
+_METRICS = [paths.METRICS, paths.SHIFT_STEPS / "auc.json"]
 _PLOTS = [
-    {"ROC": {"x": "false_positive_rate", "y": {f"{at.PLOTS}/roc.json": "true_positive_rate"}}},
-    *(f"{at.PLOTS}/{name}.png" for name in ("precision_recall", "class_auc", "scores")),
-    f"{at.SHIFT_STEPS}/auc.png",
+    {"ROC": {"x": "false_positive_rate", "y": {f"{paths.PLOTS}/roc.json": "true_positive_rate"}}},
+    *(f"{paths.PLOTS}/{name}.png" for name in ("precision_recall", "class_auc", "scores")),
+    f"{paths.SHIFT_STEPS}/auc.png",
 ]
 
 
@@ -60,19 +60,19 @@ def _reach_installation() -> tuple[Path, Path]:
 
 
 def _link(name: str, target: Path) -> Path:
-    link = at.INTERNAL / name
+    link = paths.INTERNAL / name
     if link.resolve() != target.resolve():
         link.unlink(missing_ok=True)
         inside = target.is_relative_to(Path.cwd())
-        link.symlink_to(os.path.relpath(target, at.INTERNAL) if inside else target)
+        link.symlink_to(os.path.relpath(target, paths.INTERNAL) if inside else target)
     return link
 
 
 def _read() -> dict[str, Any]:
     try:
-        content = yaml.safe_load(at.DVC_FILE.read_bytes()) if at.DVC_FILE.exists() else {}
+        content = yaml.safe_load(paths.DVC_FILE.read_bytes()) if paths.DVC_FILE.exists() else {}
     except yaml.YAMLError:
         content = None
     if not isinstance(content, dict) or not isinstance(content.get("stages", {}), dict):
-        raise KgwatchError(f"{at.DVC_FILE} is not a valid pipeline: mend it, or delete it")
+        raise KgwatchError(f"{paths.DVC_FILE} is not a valid pipeline: mend it, or delete it")
     return content

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from kgwatch.data.catalogue import read_catalogue
 from kgwatch.errors import KgwatchError
-from kgwatch.params import Params
+from kgwatch.pipeline.params import Params
 
 
 def data_inputs(params: Params) -> list[Path]:

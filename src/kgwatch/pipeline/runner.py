@@ -13,11 +13,11 @@ from typing import Any
 
 from kgwatch.data.catalogue import read_catalogue
 from kgwatch.errors import KgwatchError
-from kgwatch.params import Params, read_params
-from kgwatch.pipeline.setup import configure, ensure_git
+from kgwatch.pipeline.params import Params, read_params
+from kgwatch.pipeline.shift_choice import check_shifts
 from kgwatch.pipeline.stage_graph import Stage
-from kgwatch.stages.shift_choice import check_shifts
-from kgwatch.tracking.store import check_store
+from kgwatch.pipeline.tracking.store import check_store
+from kgwatch.pipeline.workspace import configure, ensure_git
 
 log = logging.getLogger(__name__)
 

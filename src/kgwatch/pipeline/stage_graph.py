@@ -5,19 +5,19 @@ from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 
-from kgwatch import workspace as at
-from kgwatch.params import Params
+from kgwatch.pipeline import paths
 from kgwatch.pipeline.inputs import data_inputs, encoder_inputs, graph_inputs
+from kgwatch.pipeline.params import Params
 
-_COMMON_CODE = "video data encoders errors.py files.py inference.py params.py workspace.py"
-_FOOTAGE = "stages/footage.py stages/cluster.py"
-_BUNDLE = "graph model bundle stages/prepared.py"
+_COMMON_CODE = "video data inference errors.py files.py pipeline/params.py pipeline/paths.py"
+_FOOTAGE = "training/encoders pipeline/footage.py pipeline/cluster.py pipeline/embedding_cache.py"
+_TRAINING = "graph training pipeline/outputs.py"
 
 
 @dataclass(frozen=True)
 class Stage:
     name: str
-    """Also its command, and its module in `kgwatch.stages`."""
+    """Also its command, and its module in `kgwatch.pipeline.stages`."""
     title: str
     code: str
     """The packages and modules of kgwatch that its results depend on, besides the common ones."""
@@ -30,63 +30,64 @@ class Stage:
 
     @property
     def source(self) -> list[str]:
-        return sorted([f"stages/{self.name}.py", *self.code.split(), *_COMMON_CODE.split()])
+        return sorted(
+            [f"pipeline/stages/{self.name}.py", *self.code.split(), *_COMMON_CODE.split()]
+        )
 
     def run(self, params: Params) -> None:
-        import_module(f"kgwatch.stages.{self.name}").run(params)
+        import_module(f"kgwatch.pipeline.stages.{self.name}").run(params)
 
 
 STAGES = (
     Stage(
         name="prepare",
         title="Check and encode the videos",
-        code=f"{_FOOTAGE} stages/kept_encoder.py",
+        code=f"{_FOOTAGE} graph",
         inputs=(data_inputs, encoder_inputs),
         params=("data", "missions", "encoder", "checkpoint"),
-        outs=(at.DATASET, at.ENCODER, at.EXAMPLES),
+        outs=(paths.DATASET, paths.ENCODER, paths.EXAMPLES),
     ),
     Stage(
         name="kg",
         title="Generate the concept graphs",
-        code="graph stages/prepared.py",
+        code="graph training/encoders pipeline/outputs.py",
         inputs=(graph_inputs, encoder_inputs),
-        deps=(at.DATASET,),
+        deps=(paths.DATASET,),
         params=("graph", "encoder", "checkpoint"),
-        outs=(at.GRAPHS, at.GENERATION),
+        outs=(paths.GRAPHS, paths.GENERATION),
     ),
     Stage(
         name="train",
         title="Train the detector",
-        code="graph model stages/prepared.py",
-        deps=(at.DATASET, at.EXAMPLES, at.GRAPHS),
+        code=_TRAINING,
+        deps=(paths.DATASET, paths.EXAMPLES, paths.GRAPHS),
         params=("method", "seed", "train", "encoder", "checkpoint"),
-        outs=(at.MODEL,),
+        outs=(paths.MODEL,),
     ),
     Stage(
         name="package",
         title="Package and check the bundle",
-        code=f"{_BUNDLE} {_FOOTAGE}",
-        deps=(at.ENCODER, at.EXAMPLES, at.MODEL),
+        code=f"{_TRAINING} {_FOOTAGE}",
+        deps=(paths.ENCODER, paths.EXAMPLES, paths.MODEL),
         params=(),
-        outs=(at.BUNDLE, at.PACKAGING),
+        outs=(paths.BUNDLE, paths.PACKAGING),
     ),
     Stage(
         name="evaluate",
         title="Measure the bundle on the test split",
-        code=f"{_BUNDLE} {_FOOTAGE} edge/hysteresis.py "
-        "experiments/metrics.py experiments/evaluation.py experiments/plots.py",
-        deps=(at.DATASET, at.EXAMPLES, at.MODEL, at.BUNDLE),
+        code=f"{_TRAINING} {_FOOTAGE} evaluation",
+        deps=(paths.DATASET, paths.EXAMPLES, paths.MODEL, paths.BUNDLE),
         params=(),
-        outs=(at.METRICS, at.PLOTS),
+        outs=(paths.METRICS, paths.PLOTS),
     ),
     Stage(
         name="simulate",
         title="Simulate shifts of trend",
-        code=f"{_BUNDLE} adaptation experiments edge/hysteresis.py "
-        "stages/cluster.py stages/shift_choice.py tracking/snapshots.py",
-        deps=(at.DATASET, at.EXAMPLES, at.GRAPHS),
+        code=f"{_TRAINING} adaptation evaluation "
+        "pipeline/cluster.py pipeline/shift_choice.py pipeline/tracking/snapshots.py",
+        deps=(paths.DATASET, paths.EXAMPLES, paths.GRAPHS),
         params=("method", "seed", "train", "adapt", "simulate", "encoder", "checkpoint"),
-        outs=(at.SHIFTS, at.SHIFT_STEPS),
+        outs=(paths.SHIFTS, paths.SHIFT_STEPS),
     ),
 )
 

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from kgwatch import workspace as at
+from kgwatch.pipeline import paths
 from kgwatch.pipeline.stage_graph import STAGES, Stage
 
 _MODELS = ("static", "adapted", "retrained")
@@ -14,8 +14,8 @@ _MODELS = ("static", "adapted", "retrained")
 def run_summary() -> str:
     program = "kgwatch" if shutil.which("kgwatch") else sys.argv[0]
     places = [
-        f"Bundle        {at.BUNDLE}/ (try: {program} score VIDEO --bundle {at.BUNDLE})",
-        f"Reports       {at.METRICS.parent}/",
+        f"Bundle        {paths.BUNDLE}/ (try: {program} score VIDEO --bundle {paths.BUNDLE})",
+        f"Reports       {paths.METRICS.parent}/",
         f"MLflow        {program} ui",
     ]
     return _summary(STAGES, places)
@@ -27,11 +27,11 @@ def stage_summary(stage: Stage) -> str:
 
 def _summary(stages: Sequence[Stage], places: list[str]) -> str:
     outs, figures = [out for stage in stages for out in stage.outs], []
-    if at.METRICS in outs:
-        figures += detection_lines(at.read_json(at.METRICS))
-    if at.SHIFTS in outs:
-        figures += map(_shift_line, at.read_json(at.SHIFTS)["shifts"])
-    if figures and at.read_json(at.DATASET)["synthetic"]:
+    if paths.METRICS in outs:
+        figures += detection_lines(paths.read_json(paths.METRICS))
+    if paths.SHIFTS in outs:
+        figures += map(_shift_line, paths.read_json(paths.SHIFTS)["shifts"])
+    if figures and paths.read_json(paths.DATASET)["synthetic"]:
         places = [
             *places,
             "These figures come from synthetic video, and say nothing about real footage.",

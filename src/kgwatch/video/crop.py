@@ -2,7 +2,7 @@
 
 import numpy as np
 
-Box = tuple[float, float, float, float]
+Rectangle = tuple[float, float, float, float]
 """Left, top, right and bottom."""
 
 _SIDES = (0.33, 0.45, 0.6, 0.8, 1.0)  # of the picture's shorter side
@@ -10,7 +10,7 @@ _SIZE_PENALTY = 0.6  # a square twice as wide must hold 2 ** 0.6 times the activ
 _MARGIN = 1.15
 
 
-def busiest_square(activity: np.ndarray, width: int, height: int) -> Box:
+def busiest_square(activity: np.ndarray, width: int, height: int) -> Rectangle:
     """The square, in pixels of a width x height picture, that best frames a grid of activity."""
     rows, columns = activity.shape
     shorter = min(width, height)

@@ -11,8 +11,8 @@ from av.codec.context import Flags
 
 from kgwatch.errors import KgwatchError
 from kgwatch.video.clock import Clock
+from kgwatch.video.container import Container, Stalled
 from kgwatch.video.frame import Display, Frame
-from kgwatch.video.source import Source, Stalled
 
 __all__ = ["Frame", "Stalled", "VideoReader"]
 
@@ -45,7 +45,7 @@ class VideoReader:
         rate: float | None = None,
     ) -> None:
         self.gaps: list[tuple[float, float]] = []
-        self._source = Source(source, format, options, timeout)
+        self._source = Container(source, format, options, timeout)
         self._codec = self._source.stream.codec_context
         self._check_size(self._codec.width, self._codec.height)
         self._codec.thread_count = 1

@@ -44,13 +44,13 @@ def _warp(image: np.ndarray, shift: np.ndarray) -> np.ndarray:
     return image.take(y.clip(0, height - 1) * width + x.clip(0, width - 1))
 
 
-def _slopes(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+def _gradients(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """The change in grey level downward, to the right and in time. The border counts as flat."""
-    slopes, mean = np.zeros((3, *first.shape), np.float32), (first + second) / 4
-    np.subtract(mean[2:], mean[:-2], out=slopes[0, 1:-1])
-    np.subtract(mean[:, 2:], mean[:, :-2], out=slopes[1, :, 1:-1])
-    np.subtract(second, first, out=slopes[2])
-    return slopes
+    gradients, mean = np.zeros((3, *first.shape), np.float32), (first + second) / 4
+    np.subtract(mean[2:], mean[:-2], out=gradients[0, 1:-1])
+    np.subtract(mean[:, 2:], mean[:, :-2], out=gradients[1, :, 1:-1])
+    np.subtract(second, first, out=gradients[2])
+    return gradients
 
 
 def optical_flow(before: np.ndarray, after: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -67,10 +67,10 @@ def optical_flow(before: np.ndarray, after: np.ndarray) -> tuple[np.ndarray, np.
         first, second = pyramid[level]
         flow = np.rint(flow)
         second = _warp(second, flow)
-        slopes = dy, dx, dt = _slopes(first, second)
+        gradients = dy, dx, dt = _gradients(first, second)
         products = np.empty((5, *dt.shape), np.float32)
-        np.multiply(dy, slopes, out=products[:3])
-        np.multiply(dx, slopes[1:], out=products[3:])
+        np.multiply(dy, gradients, out=products[:3])
+        np.multiply(dx, gradients[1:], out=products[3:])
         yy, yx, yt, xx, xt = smooth(cell_means(products))
         yy, xx = yy + _DAMPING, xx + _DAMPING
         step = np.stack([yx * xt - xx * yt, yx * yt - yy * xt]) / (yy * xx - yx * yx)

@@ -37,7 +37,7 @@ _SURELY_MOVING = 8.0  # grey levels above the noise
 
 
 @dataclass(frozen=True)
-class Step:
+class FrameMotion:
     """The movement between two frames, on the grid of cells."""
 
     change: np.ndarray
@@ -51,21 +51,25 @@ class Step:
     flash: float
 
 
-def measure_step(before: np.ndarray, after: np.ndarray, seconds: float) -> Step:
+def measure_motion(before: np.ndarray, after: np.ndarray, seconds: float) -> FrameMotion:
     difference = after - before
     change = cell_means(np.abs(difference))
     change = np.maximum(change - _median(change), 0)
     moving = ((change - _NOISE) / _SURELY_MOVING).clip(0, 1)
     flash = abs(float(difference.mean()))
     if not moving.any():
-        return Step(change, moving, np.zeros((2, *change.shape), np.float32), moving, 0.0, flash)
+        return FrameMotion(
+            change, moving, np.zeros((2, *change.shape), np.float32), moving, 0.0, flash
+        )
     flow, unexplained = optical_flow(before, after)
     velocity = flow / np.float32(seconds)
     shake = _median(velocity)[:, None, None]
-    return Step(change, moving, velocity - shake, unexplained, float(np.linalg.norm(shake)), flash)
+    return FrameMotion(
+        change, moving, velocity - shake, unexplained, float(np.linalg.norm(shake)), flash
+    )
 
 
-def describe_motion(steps: Sequence[Step]) -> np.ndarray:
+def describe_motion(steps: Sequence[FrameMotion]) -> np.ndarray:
     """One float32 value for each of `STATISTICS`, over consecutive steps."""
     if not any(step.moving.any() for step in steps):
         return np.zeros(len(STATISTICS), np.float32)

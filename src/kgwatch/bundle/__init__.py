@@ -1,1 +1,0 @@
-"""The self-contained folder that an edge box runs, and scoring with it."""

@@ -1,0 +1,1 @@
+"""The state folder's database. All SQL is in this package."""

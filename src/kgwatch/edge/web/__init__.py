@@ -1,0 +1,1 @@
+"""The operator's page, its JSON API, the metrics and the health check."""

@@ -1,0 +1,120 @@
+"""What a running watch says of itself: to the review page, health checks and Prometheus."""
+
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from prometheus_client import CollectorRegistry, ProcessCollector, generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from kgwatch.edge.camera import Camera
+from kgwatch.edge.watcher import Watcher
+
+_STUCK_AFTER_S = 60.0
+
+# The metric's name, the key in the status, and its help. A name in _total is a counter.
+_BOX_METRICS = (
+    ("healthy", "healthy", "1 if /healthz finds no problem"),
+    ("graph_version", "graph_version", "The version of the graph that is scoring"),
+    ("state_writable", "state_writable", "0 while the state cannot be written"),
+)
+_CAMERA_METRICS = (
+    ("camera_up", "up", "1 while frames arrive"),
+    ("camera_connections_total", "attempts", "Attempts to connect"),
+    ("glimpses_scored_total", "scored", "Glimpses scored"),
+    ("glimpses_dropped_total", "dropped", "Glimpses dropped to stay live"),
+    ("video_lost_seconds_total", "lost_s", "Video that was damaged, or skipped to catch up"),
+    ("lag_seconds", "lag_s", "From the latest scored frame's arrival to its score"),
+    ("score", "score", "The latest score"),
+    ("threshold", "threshold", "The score that starts an event"),
+    ("threshold_footage_hours", "site_hours", "The camera's own footage behind its threshold"),
+    ("events_total", "events", "Events started"),
+)
+_RECEIVER_METRICS = (
+    ("outbox_waiting", "waiting", "Messages not yet delivered"),
+    ("outbox_sent_total", "sent", "Messages delivered"),
+    ("outbox_dropped_total", "dropped", "Messages refused, or pushed out of a full outbox"),
+)
+
+
+def problems(watcher: Watcher) -> list[str]:
+    found = [
+        f"{name}: {camera.feed.problem or camera.feed.state}"
+        for name, camera in watcher.cameras.items()
+        if camera.feed.state not in ("streaming", "ended")
+    ]
+    routes = watcher.outbox.routes
+    found += [f"{name}: {route.problem}" for name, route in routes.items() if route.problem]
+    found += [part.problem for part in (watcher.journal, watcher.learner) if part and part.problem]
+    if time.monotonic() - watcher.heartbeat > _STUCK_AFTER_S:
+        found.append("scoring has stopped")
+    return found
+
+
+def status(watcher: Watcher) -> dict[str, Any]:
+    found = problems(watcher)
+    return {
+        "healthy": not found,
+        "problems": found,
+        "bundle": watcher.bundle.id,
+        "bundle_hours": watcher.bundle.normal_hours,
+        "adapts": watcher.learner is not None,
+        "graph_version": watcher.version,
+        "state_writable": watcher.journal.problem is None,
+        "false_alerts_per_hour": watcher.settings.false_alerts_per_hour,
+        "cameras": [_camera_status(watcher, camera) for camera in watcher.cameras.values()],
+        "receivers": [
+            {"name": name, "waiting": len(r.waiting), "sent": r.sent, "dropped": r.dropped}
+            for name, r in watcher.outbox.routes.items()
+        ],
+    }
+
+
+def _camera_status(watcher: Watcher, camera: Camera) -> dict[str, Any]:
+    timeline = list(camera.timeline)
+    return {
+        "name": camera.name,
+        "state": camera.feed.state,
+        "up": camera.feed.state == "streaming",
+        "attempts": camera.feed.attempts,
+        "scored": camera.scored,
+        "waiting": len(camera.lane.samples),
+        "dropped": camera.lane.dropped,
+        "lost_s": camera.feed.lost_s,
+        "lag_s": camera.lag_s,
+        "score": timeline[-1][1] if timeline else None,
+        "threshold": watcher.scale.score(camera.level.tail_score),
+        "site_hours": camera.level.site_hours,
+        "capped": camera.level.capped,
+        "events": camera.recorder.count,
+        "alerting": camera.recorder.event is not None,
+        "timeline": timeline,
+    }
+
+
+class _StatusCollector(Collector):
+    def __init__(self, watcher: Watcher) -> None:
+        self._watcher = watcher
+
+    def collect(self) -> Iterator[Metric]:
+        now = status(self._watcher)
+        for metrics, labels, rows in (
+            (_BOX_METRICS, [], [now]),
+            (_CAMERA_METRICS, ["camera"], now["cameras"]),
+            (_RECEIVER_METRICS, ["receiver"], now["receivers"]),
+        ):
+            for name, key, text in metrics:
+                kind = CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily
+                family = kind(f"kgwatch_{name}", text, labels=labels)
+                for row in rows:
+                    if row[key] is not None:
+                        family.add_metric([row["name"]] if labels else [], row[key])
+                yield family
+
+
+def metrics_text(watcher: Watcher) -> bytes:
+    registry = CollectorRegistry()
+    ProcessCollector(registry=registry)
+    registry.register(_StatusCollector(watcher))
+    return generate_latest(registry)

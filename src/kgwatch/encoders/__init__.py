@@ -1,1 +1,0 @@
-"""The frozen image-text encoder, from pretrained weights to cached embeddings."""

@@ -1,0 +1,1 @@
+"""Measuring a bundle: metrics, reports, plots and simulated deployments."""

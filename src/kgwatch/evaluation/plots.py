@@ -1,0 +1,160 @@
+"""Pictures of an evaluation and of simulated shifts."""
+
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from sklearn.metrics import average_precision_score, precision_recall_curve, roc_curve
+
+from kgwatch.data.dataset import NORMAL
+from kgwatch.evaluation import metrics
+from kgwatch.evaluation.report import Scored
+from kgwatch.files import write_json
+
+if TYPE_CHECKING:
+    from kgwatch.evaluation.simulation.shifts import ShiftResult
+
+_TIMELINES = 12
+_STYLE: dict[Any, Any] = {
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "font.size": 9,
+    "legend.frameon": False,
+    "text.parse_math": False,
+}
+_GUIDE: dict[str, Any] = {"color": "grey", "linestyle": ":", "linewidth": 1}
+
+
+def plot_evaluation(scored: Scored, report: Mapping[str, Any], folder: Path) -> None:
+    _plot_roc(scored, report, folder)
+    _plot_precision_recall(scored, folder / "precision_recall.png")
+    _plot_class_auc(report, folder / "class_auc.png")
+    _plot_scores(scored, folder / "scores.png")
+
+
+def plot_shifts(shifts: Mapping[tuple[str, str], Sequence["ShiftResult"]], path: Path) -> None:
+    """A panel for each shift, with the mean of its repeats."""
+    with panels_in(path, len(shifts), columns=2, size=(5.5, 3.4)) as panels:
+        for axes, ((old, new), repeats) in zip(panels, shifts.items(), strict=True):
+            days = np.array([step.day for step in repeats[0].steps])
+            after = days[[step.trend == new for step in repeats[0].steps]]
+            for model, width in (("static", 3), ("adapted", 1.5)):
+                aucs = [[getattr(step, f"{model}_auc") for step in run.steps] for run in repeats]
+                axes.plot(days, np.array(aucs, float).mean(axis=0), label=model, linewidth=width)
+            retrained = np.array([run.retrained_auc for run in repeats], float).mean()
+            axes.plot(after, np.full(len(after), retrained), "--", label="retrained with labels")
+            axes.axvline(after[0] - 0.5, label="the trend shifts", **_GUIDE)
+            axes.locator_params(axis="x", integer=True)
+            axes.set(title=f"{old} to {new}", xlabel="day", ylim=(0, 1.02))
+            axes.set(ylabel="test AUC on the day's class")
+            axes.legend(loc="lower right")
+
+
+def _by_site(scored: Scored) -> Iterator[tuple[str, np.ndarray, np.ndarray, np.ndarray]]:
+    """Labels, scores and weights for each site that has both anomalous and normal footage."""
+    rows = metrics.outcomes(scored.examples, scored.overall)
+    sites = np.array([example.video.site for example in scored.examples])[rows.example]
+    for site in np.unique(sites):
+        here = sites == site
+        anomalous, normal = rows.anomalous[here], rows.normal[here]
+        if anomalous.any() and normal.any():
+            labels = np.repeat([True, False], here.sum())
+            yield site, labels, np.tile(rows.scores[here], 2), np.r_[anomalous, normal]
+
+
+def _plot_roc(scored: Scored, report: Mapping[str, Any], folder: Path) -> None:
+    """roc.json is the sites' mean curve, weighted by pairs so that its area is the AUC."""
+    grid, heights, pairs = np.linspace(0, 1, 201), [], []
+    with panels_in(folder / "roc.png") as (axes,):
+        for site, labels, scores, weights in _by_site(scored):
+            false, true, _ = roc_curve(labels, scores, sample_weight=weights)
+            axes.plot(false, true, label=f"{site or 'test'}: AUC {np.trapezoid(true, false):.3f}")
+            heights.append(np.interp(grid, false, true))
+            pairs.append(weights[labels].sum() * weights[~labels].sum())
+        axes.plot([0, 1], [0, 1], label="chance", **_GUIDE)
+        axes.set(xlabel="false positive rate", ylabel="true positive rate")
+        axes.set(title=f"ROC of the overall score, by {report['unit']}")
+        axes.legend(loc="lower right")
+    mean = np.average(heights, axis=0, weights=pairs) if pairs else grid[:0]
+    points = [
+        {"false_positive_rate": round(false, 4), "true_positive_rate": round(true, 4)}
+        for false, true in zip(grid.tolist(), mean.tolist(), strict=False)
+    ]
+    write_json(folder / "roc.json", points)
+
+
+def _plot_precision_recall(scored: Scored, path: Path) -> None:
+    with panels_in(path) as (axes,):
+        for site, labels, scores, weights in _by_site(scored):
+            precision, recall, _ = precision_recall_curve(labels, scores, sample_weight=weights)
+            average = average_precision_score(labels, scores, sample_weight=weights)
+            label = f"{site or 'test'}: average precision {average:.3f}"
+            (line,) = axes.step(recall, precision, where="post", label=label)
+            axes.axhline(np.average(labels, weights=weights), color=line.get_color(), linestyle=":")
+            axes.legend(loc="lower left")
+        axes.set(xlabel="recall", ylabel="precision", ylim=(0, 1.02))
+        axes.set(title="Precision and recall (dotted: chance)")
+
+
+def _plot_class_auc(report: Mapping[str, Any], path: Path) -> None:
+    rows = [("any anomaly", report["auc"], report["auc_interval"])] + [
+        (
+            f"{label} (n={report['counts'][label]['videos']})",
+            auc,
+            report["class_auc_interval"][label],
+        )
+        for label, auc in report["class_auc"].items()
+        if auc is not None
+    ]
+    with panels_in(path, size=(5.5, 1.2 + 0.3 * len(rows))) as (axes,):
+        for place, (_, auc, interval) in enumerate(rows):
+            axes.plot(interval or [], [place] * len(interval or []), color="C0")
+            axes.plot([auc], [place], "o", color="C0", clip_on=False)
+        axes.axvline(0.5, **_GUIDE)
+        axes.set_yticks(range(len(rows)), [name for name, _, _ in rows])
+        axes.set(xlim=(0, 1), ylim=(len(rows) - 0.5, -0.5), title="AUC, with 95% intervals")
+
+
+def _plot_scores(scored: Scored, path: Path) -> None:
+    """The first few videos of each class by name, so that none is picked for its looks."""
+    by_label: dict[str, list[int]] = {}
+    for index, example in enumerate(scored.examples):
+        by_label.setdefault(example.video.label, []).append(index)
+    in_turns = itertools.chain.from_iterable(itertools.zip_longest(*by_label.values()))
+    shown = sorted([index for index in in_turns if index is not None][:_TIMELINES])
+    with panels_in(path, len(shown), columns=3, size=(3.8, 1.9)) as panels:
+        for axes, index in zip(panels, shown, strict=True):
+            video, sequence = scored.examples[index].video, scored.examples[index].sequence
+            scores = scored.overall[index]
+            times, colour = (
+                np.r_[sequence.times, sequence.duration_s],
+                "C0" if video.label == NORMAL else "C3",
+            )
+            axes.step(times, np.r_[scores, scores[-1]], where="post", color=colour)
+            axes.axhline(scored.threshold, **_GUIDE)
+            for start, end in video.intervals:
+                axes.axvspan(start, end, color="C3", alpha=0.12, linewidth=0)
+            axes.set(title=f"{video.label}: {Path(video.name).name[-32:]}", ylim=(-0.02, 1.02))
+        panels[0].figure.supxlabel(
+            "seconds (dotted: the alert threshold; shaded: a labelled event)"
+        )
+        panels[0].figure.supylabel("overall score")
+
+
+@contextmanager
+def panels_in(
+    path: Path, count: int = 1, columns: int = 1, size: tuple[float, float] = (4.6, 4.2)
+) -> Iterator[list[Axes]]:
+    """Yield `count` panels of `size` inches each, and save them as one picture."""
+    columns = max(min(columns, count), 1)
+    rows = max(-(-count // columns), 1)
+    with matplotlib.rc_context(_STYLE):
+        figure = Figure(figsize=(size[0] * columns, size[1] * rows), layout="constrained")
+        yield [figure.add_subplot(rows, columns, place + 1) for place in range(count)]
+        figure.savefig(path, dpi=110)

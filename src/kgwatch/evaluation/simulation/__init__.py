@@ -1,0 +1,1 @@
+"""Replaying a change of trend against a simulated edge box."""

@@ -1,0 +1,82 @@
+"""Replaying a change of trend against a static model, an adapting one and one retrained."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from kgwatch.adaptation.changes import Update
+from kgwatch.adaptation.words import Words
+from kgwatch.data.dataset import NORMAL
+from kgwatch.evaluation.simulation.box import Setup, SimulatedBox
+
+DAYS_BEFORE, DAYS_AFTER = 5, 15
+
+
+@dataclass(frozen=True)
+class DayResult:
+    day: int
+    trend: str
+    """The class that was streamed on this day, and that the AUCs are measured on."""
+    static_auc: float | None
+    adapted_auc: float | None
+    update: Update
+    words: Words
+
+
+@dataclass(frozen=True)
+class ShiftResult:
+    """AUCs of the overall score on the test split, on the last day."""
+
+    static_auc: float | None
+    adapted_auc: float | None
+    retrained_auc: float | None
+    gain_interval: tuple[float, float] | None
+    """Of adapted minus static, paired."""
+    old_static_auc: float | None
+    old_adapted_auc: float | None
+    gained_words: tuple[str, ...]
+    steps: list[DayResult]
+
+
+def replay(box: SimulatedBox, trends: Sequence[str], share: float) -> Iterator[DayResult]:
+    """Stream one day for each entry of `trends`, and measure after each update."""
+    static = {trend: box.auc(trend, box.bundle.graph_state).value for trend in set(trends)}
+    step = None
+    for trend in trends:
+        update = box.live(trend, share)
+        if step and step.trend == trend and not update.accepted:
+            adapted, words = step.adapted_auc, step.words
+        else:
+            adapted, words = box.auc(trend).value, box.words()
+        step = DayResult(box.day, trend, static[trend], adapted, update, words)
+        yield step
+
+
+def days_of(shift: tuple[str, str]) -> list[str]:
+    return [shift[0]] * DAYS_BEFORE + [shift[1]] * DAYS_AFTER
+
+
+def before_shift(setup: Setup, label: str) -> SimulatedBox:
+    return setup.deploy(label, setup.normal_halves()[0])
+
+
+def retrained(setup: Setup, label: str) -> SimulatedBox:
+    """The cloud's answer: the same method, with labels, on all the normal training video."""
+    return setup.deploy(label, setup.of(NORMAL, "train", "val"))
+
+
+def run_shift(setup: Setup, shift: tuple[str, str], anomaly_share: float) -> ShiftResult:
+    old, new = shift
+    retrained_auc = retrained(setup, new).auc(new).value
+    box = before_shift(setup, old)
+    steps = list(replay(box, days_of(shift), anomaly_share))
+    accepted = [step.update for step in steps[DAYS_BEFORE:] if step.update.accepted]
+    return ShiftResult(
+        static_auc=steps[-1].static_auc,
+        adapted_auc=steps[-1].adapted_auc,
+        retrained_auc=retrained_auc,
+        gain_interval=(box.auc(new) - box.auc(new, box.bundle.graph_state)).interval(),
+        old_static_auc=steps[0].static_auc,
+        old_adapted_auc=box.auc(old).value,
+        gained_words=accepted[-1].gained_words if accepted else (),
+        steps=steps,
+    )

@@ -1,0 +1,1 @@
+"""From samples to scores and alerts, with a bundle. Nothing here needs torch."""

@@ -1,0 +1,137 @@
+"""From the user's data to checked examples: embeddings of videos, or precomputed features."""
+
+import ctypes.util
+import functools
+import logging
+import threading
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from kgwatch.data.catalogue import Catalogue
+from kgwatch.data.checks import check_examples
+from kgwatch.data.dataset import Example, FeatureSequence, Video
+from kgwatch.data.features import read_features
+from kgwatch.data.problems import refuse
+from kgwatch.errors import KgwatchError
+from kgwatch.files import file_hash, write_json
+from kgwatch.inference.encoder import Encoder
+from kgwatch.inference.feature_spec import FeatureSpec, read_spec
+from kgwatch.pipeline import paths
+from kgwatch.pipeline.cluster import map_over
+from kgwatch.pipeline.embedding_cache import embed_video
+from kgwatch.pipeline.params import Params
+from kgwatch.video.synthetic import draw_dataset
+
+log = logging.getLogger(__name__)
+_loading = threading.Lock()
+
+
+@dataclass(frozen=True)
+class _Job:
+    """All that a worker needs to encode a video. It has another current folder."""
+
+    encoder: Path
+    spec: FeatureSpec
+    """A worker outlives the encoder that a folder holds, so the folder alone does not name it."""
+    checkpoint: Path | None
+    cache: Path
+
+
+def data_path(params: Params, redraw: bool = False) -> Path:
+    """The user's data, or else the synthetic set. That is drawn anew, not versioned."""
+    if params.data is None and (redraw or not paths.SYNTHETIC.exists()):
+        log.info("  drawing synthetic video into %s/", paths.SYNTHETIC)
+        draw_dataset(paths.SYNTHETIC)
+    return params.data or paths.SYNTHETIC
+
+
+def read_examples(
+    catalogue: Catalogue, encoder: Path, docs: Path, params: Params | None = None
+) -> tuple[list[Example], FeatureSpec]:
+    """`encoder` is a built encoder's folder. Precomputed features make no use of it."""
+    if catalogue.precomputed:
+        examples, name = read_features(catalogue)
+        spec = FeatureSpec.precomputed(name, examples[0].sequence.features.shape[1])
+    else:
+        examples, spec = embed_videos(catalogue.videos, encoder, params), read_spec(encoder)
+    examples, notes = check_examples(catalogue, examples, docs)
+    tell(notes)
+    return examples, spec
+
+
+def embed_videos(
+    videos: Sequence[Video], encoder: Path, params: Params | None = None
+) -> list[Example]:
+    """Videos that fail are listed together, and the others stay cached for the next try."""
+    checkpoint = params.checkpoint.resolve() if params and params.checkpoint else None
+    job = _Job(encoder.resolve(), read_spec(encoder), checkpoint, paths.cache("embeddings"))
+    sequences = map_over(
+        functools.partial(_embed, job),
+        [replace(video, path=video.path.resolve()) for video in videos],
+        params.cluster if params else None,
+        unit="video",
+        thread_safe=True,
+    )
+    refuse([problem for problem in sequences if isinstance(problem, str)], "the data")
+    pairs = zip(videos, sequences, strict=True)
+    return [
+        Example(video, sequence)
+        for video, sequence in pairs
+        if isinstance(sequence, FeatureSequence)
+    ]
+
+
+def tell(notes: Iterable[str]) -> None:
+    for note in notes:
+        log.warning("  note: %s", note)
+
+
+def _embed(job: _Job, video: Video) -> FeatureSequence | str:
+    with _loading:
+        encoder = _load(job, video.split == "train")
+    try:
+        return embed_video(video.path, encoder, job.cache)
+    except KgwatchError as error:
+        return str(error)
+
+
+@functools.lru_cache(maxsize=2)
+def _load(job: _Job, for_training: bool) -> Encoder:
+    """A GPU may encode training videos. Thresholds and figures need the encoder that ships."""
+    if not for_training:
+        encoder = Encoder(job.encoder)
+        job.spec.require_same(encoder.spec)
+        return encoder
+    if ctypes.util.find_library("cuda"):  # cheaper to ask than torch
+        import torch
+
+        from kgwatch.training.encoders.cuda import TorchEncoder
+
+        if torch.cuda.is_available():
+            return TorchEncoder(job.encoder, job.checkpoint)
+    return _load(job, False)
+
+
+_RECIPE = paths.ENCODER / "recipe.json"
+
+
+def keep_encoder(params: Params, videos: Sequence[Video]) -> None:
+    """Build it only for another model, or for the first real video after synthetic video."""
+    local = [params.checkpoint] if params.checkpoint else sorted(Path(params.encoder).glob("*"))
+    model = [params.encoder, *(file_hash(path) for path in local if path.is_file())]
+    real = params.data is not None
+    try:
+        read_spec(paths.ENCODER)
+        kept = paths.read_json(_RECIPE)
+        if kept["model"] == model and (kept["calibrated_on_real_video"] or not real):
+            return
+    except (KgwatchError, FileNotFoundError):
+        pass
+
+    from kgwatch.training.encoders.quantize import build_encoder
+
+    log.info("  making an int8 encoder of %s, once for this workspace", params.encoder)
+    training = [video.path for video in videos if video.split == "train"]
+    build_encoder(params.encoder, training, paths.ENCODER, params.checkpoint)
+    write_json(_RECIPE, {"model": model, "calibrated_on_real_video": real})

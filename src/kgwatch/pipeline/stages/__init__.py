@@ -1,0 +1,1 @@
+"""The stages: plain functions from a workspace's files to its files."""

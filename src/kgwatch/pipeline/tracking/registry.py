@@ -1,0 +1,96 @@
+"""Bundles in MLflow's model registry."""
+
+import shutil
+import tempfile
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib.metadata import requires
+from pathlib import Path
+
+import mlflow
+from mlflow.entities.model_registry import ModelVersion
+from mlflow.exceptions import MlflowException
+
+import kgwatch
+from kgwatch.errors import KgwatchError
+from kgwatch.files import atomic_folder, write_json
+from kgwatch.inference.bundle import Bundle
+from kgwatch.pipeline.paths import read_json
+from kgwatch.pipeline.tracking.store import Run, connect
+
+CHAMPION = "champion"
+_SEEN = "seen_groups.json"
+
+
+@dataclass(frozen=True)
+class Downloaded:
+    folder: Path
+    seen_groups: frozenset[str]
+    """The groups that the bundle was trained or chosen on."""
+
+
+def find_version(model: str, version: str) -> ModelVersion | None:
+    """A version by its number or its alias."""
+    client = connect()
+    try:
+        number = (
+            version
+            if version.isdigit()
+            else client.get_registered_model(model).aliases.get(version)
+        )
+        return client.get_model_version(model, number) if number else None
+    except MlflowException as error:
+        if error.error_code == "RESOURCE_DOES_NOT_EXIST":
+            return None
+        raise KgwatchError(f"MLflow: {error.message}") from error
+
+
+def version_of(model: str, bundle_id: str) -> ModelVersion | None:
+    found = connect().search_model_versions(f"tags.bundle = '{bundle_id}'")
+    return next((version for version in found if version.name == model), None)
+
+
+def register(run: Run, model: str, folder: Path, seen_groups: Collection[str]) -> ModelVersion:
+    """kgwatch is not on PyPI, so the model carries its code and requires only its dependencies."""
+    base = [line for line in requires("kgwatch") or () if "extra ==" not in line]
+    with tempfile.TemporaryDirectory() as scratch:
+        mlflow.pyfunc.save_model(
+            scratch,
+            loader_module="kgwatch.pipeline.tracking.pyfunc",
+            data_path=str(folder),
+            code_paths=[str(Path(kgwatch.__file__).parent)],
+            pip_requirements=[*base, "pandas"],
+        )
+        write_json(Path(scratch, _SEEN), sorted(seen_groups))
+        run.client.log_artifacts(run.id, scratch, "model")
+    try:
+        run.client.create_registered_model(model)
+    except MlflowException as error:
+        if error.error_code != "RESOURCE_ALREADY_EXISTS":
+            raise
+    source = f"{run.client.get_run(run.id).info.artifact_uri}/model"
+    return run.client.create_model_version(
+        model, source, run.id, {"bundle": Bundle.open(folder).id}
+    )
+
+
+@contextmanager
+def downloaded(version: ModelVersion) -> Iterator[Downloaded]:
+    with tempfile.TemporaryDirectory() as scratch:
+        model = Path(connect().download_artifacts(str(version.run_id), "model", scratch))
+        (folder,) = (model / "data").iterdir()
+        yield Downloaded(folder, frozenset(read_json(model / _SEEN)))
+
+
+def pull(model: str, version: str, folder: Path) -> ModelVersion:
+    """Download a registered bundle into a new or empty folder, and check it."""
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise KgwatchError(f"{folder} is in the way; name a new folder")
+    found = find_version(model, version)
+    if found is None:
+        raise KgwatchError(f"the registry has no model {model!r} with a version {version!r}")
+    with downloaded(found) as registered, atomic_folder(folder.resolve()) as scratch:
+        shutil.copytree(registered.folder, scratch, dirs_exist_ok=True)
+        Bundle.open(scratch)
+    return found

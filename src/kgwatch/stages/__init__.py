@@ -1,1 +1,0 @@
-"""The pipeline's stages: plain functions from a workspace's files to its files."""

@@ -1,0 +1,1 @@
+"""All that needs torch: pretrained towers, the networks, their training and their export."""

@@ -1,0 +1,23 @@
+"""The float encoder in torch, which stands in for the int8 one on training videos given a GPU."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from kgwatch.inference.encoder import Encoder
+from kgwatch.training.encoders.towers import ImageTower, load_towers
+
+
+class TorchEncoder(Encoder):
+    precision = "float"
+
+    def __init__(self, folder: Path, checkpoint: Path | None = None, device: str = "cuda") -> None:
+        super().__init__(folder)
+        self._device = device
+        self._tower = ImageTower(load_towers(self.spec.name, checkpoint)).to(device)
+
+    def embed_images(self, images: Sequence[np.ndarray]) -> np.ndarray:
+        with torch.inference_mode():
+            return self._tower(torch.from_numpy(np.stack(images)).to(self._device)).cpu().numpy()

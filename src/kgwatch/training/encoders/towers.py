@@ -1,0 +1,121 @@
+"""Pretrained image and text towers in torch: any CLIP, X-CLIP or SigLIP, or ImageBind."""
+
+import contextlib
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from kgwatch.errors import KgwatchError
+from kgwatch.telemetry import switch_off_telemetry
+from kgwatch.training.encoders.xclip import SingleFrameTower
+
+IMAGEBIND = "imagebind"
+_FAMILIES = ("clip", "xclip", "siglip")
+
+
+@dataclass(frozen=True)
+class Towers:
+    model: Any
+    """A transformers `CLIPModel`, `XCLIPModel` or `SiglipModel`, frozen."""
+    tokenizer: Any
+    mean: Sequence[float]
+    std: Sequence[float]
+
+    def tokenize(self, texts: Sequence[str]) -> Tensor:
+        """Always padded to the full context: SigLIP reads its last position, padding or not."""
+        length = self.model.config.text_config.max_position_embeddings
+        lowered = [text.lower() for text in texts]
+        return self.tokenizer(
+            lowered, padding="max_length", max_length=length, truncation=True, return_tensors="pt"
+        ).input_ids
+
+    def embed_tokens(self, token_ids: Tensor) -> Tensor:
+        """(texts, context) token ids to (texts, width) unit vectors."""
+        pooled = self.model.get_text_features(input_ids=token_ids).pooler_output
+        return nn.functional.normalize(pooled, dim=-1)
+
+
+class ImageTower(nn.Module):
+    """(images, side, side, 3) uint8 RGB to (images, width) vectors, preprocessing included."""
+
+    mean: Tensor
+    std: Tensor
+
+    def __init__(self, towers: Towers) -> None:
+        super().__init__()
+        is_xclip = towers.model.config.model_type == "xclip"
+        self.vision = (SingleFrameTower if is_xclip else _AnySizeTower)(towers.model.vision_model)
+        self.projection = getattr(towers.model, "visual_projection", nn.Identity())
+        self.register_buffer("mean", 255 * torch.tensor(towers.mean).view(3, 1, 1))
+        self.register_buffer("std", 255 * torch.tensor(towers.std).view(3, 1, 1))
+
+    def forward(self, images: Tensor) -> Tensor:
+        pixels = (images.permute(0, 3, 1, 2).float() - self.mean) / self.std
+        return self.projection(self.vision(pixels))
+
+
+class _AnySizeTower(nn.Module):
+    def __init__(self, vision: Any) -> None:
+        super().__init__()
+        self.vision = vision
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        return self.vision(pixels, interpolate_pos_encoding=True).pooler_output
+
+
+def load_towers(name: str, checkpoint: Path | None = None) -> Towers:
+    """Load a Hugging Face model or folder, or `imagebind` from Meta's checkpoint."""
+    switch_off_telemetry()
+    import transformers
+
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    towers = _load_imagebind(checkpoint) if name == IMAGEBIND else _load_pretrained(name)
+    towers.model.eval().requires_grad_(False)
+    return towers
+
+
+def _load_imagebind(checkpoint: Path | None) -> Towers:
+    from kgwatch.training.encoders import imagebind
+
+    if checkpoint is None:
+        raise KgwatchError("the encoder imagebind needs `checkpoint`: the path of Meta's weights")
+    model, tokenizer = imagebind.load_imagebind(checkpoint), imagebind.load_tokenizer(checkpoint)
+    return Towers(model, tokenizer, imagebind.IMAGE_MEAN, imagebind.IMAGE_STD)
+
+
+def _load_pretrained(name: str) -> Towers:
+    """The hub is asked only for a model that is not cached yet."""
+    with contextlib.suppress(Exception):
+        return _read_pretrained(name, local_files_only=True)
+    try:
+        return _read_pretrained(name, local_files_only=False)
+    except (OSError, ValueError, KeyError) as error:
+        cause = str(error).strip().splitlines()[0]
+        raise KgwatchError(f"the encoder {name!r} cannot be loaded: {cause}") from error
+
+
+def _read_pretrained(name: str, **where: Any) -> Towers:
+    from transformers import AutoConfig, AutoModel, AutoTokenizer
+    from transformers.utils import cached_file
+
+    family = AutoConfig.from_pretrained(name, **where).model_type
+    if family not in _FAMILIES:
+        raise KgwatchError(
+            f"the encoder {name!r} is a {family} model, not a CLIP, X-CLIP or SigLIP"
+        )
+    model, report = AutoModel.from_pretrained(
+        name, dtype=torch.float32, output_loading_info=True, **where
+    )
+    if report["missing_keys"]:
+        raise KgwatchError(f"the encoder {name!r} lacks the weights {min(report['missing_keys'])}")
+    tokenizer = AutoTokenizer.from_pretrained(name, **where)
+    # The image processor's class needs torchvision, and only these two values matter.
+    settings = Path(str(cached_file(name, "preprocessor_config.json", **where)))
+    preprocessing = json.loads(settings.read_bytes())
+    return Towers(model, tokenizer, preprocessing["image_mean"], preprocessing["image_std"])

@@ -1,0 +1,1 @@
+"""The graph networks of both methods, in torch and PyG."""

@@ -1,0 +1,118 @@
+"""Writing a bundle, and checking it against the model that it was made from."""
+
+import itertools
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from kgwatch.data.dataset import Example
+from kgwatch.errors import KgwatchError
+from kgwatch.files import atomic_folder, file_hash, write_json
+from kgwatch.graph.storage import graph_filename, save_graph
+from kgwatch.inference.bundle import DESCRIPTION, FORMAT, GRADIENT_SAMPLES, INDEX, Bundle
+from kgwatch.inference.detector import Detector, overall_logit, probability, run_logits
+from kgwatch.inference.graph_state import GraphState
+from kgwatch.inference.reference import Reference
+from kgwatch.inference.scoring import score_video
+from kgwatch.training.export import export_forward, export_gradient
+from kgwatch.training.trained import Trained
+
+SCORE_TOLERANCE = 0.01
+ALERT_TOLERANCE = 0.001
+"""Alerts may differ only on a sample that scores this near to the threshold."""
+CHECKED_VIDEOS, CHECKED_SAMPLES = 4, 32
+
+
+def package(
+    trained: Trained, examples: Sequence[Example], encoder: Path | None, folder: Path
+) -> dict[str, float]:
+    """Returns the check's figures. Without `encoder`, the bundle scores feature rows only."""
+    with atomic_folder(folder) as scratch:
+        write_bundle(trained, examples, encoder, scratch)
+        validation = [example for example in examples if example.video.split == "val"]
+        return _compare(trained, Bundle.open(scratch), validation, decode=encoder is not None)
+
+
+def write_bundle(
+    trained: Trained, examples: Sequence[Example], encoder: Path | None, folder: Path
+) -> None:
+    normalizer, share = trained.normalizer, trained.settings.false_alarm_share
+    reference = Reference.choose(examples, normalizer)
+    normal = reference.normal
+    if not len(normal.lengths):
+        raise KgwatchError("the alert threshold needs Normal video in the validation split")
+    scores = _trained_scores(trained, normal.features, normal.lengths.tolist())
+    sequences = [example.sequence for example in examples if example.video.split == "val"]
+    sample_s = sum(t.duration_s for t in sequences) / sum(len(t.times) for t in sequences)
+    description = {
+        "method": normalizer.method,
+        "space": normalizer.spec.model_dump(),
+        "window": trained.network.window,
+        "threshold": float(np.quantile(scores, 1 - share)),
+        "false_alarm_share": share,
+        "normal_hours": len(scores) * sample_s / 3600,
+    }
+    write_json(folder / DESCRIPTION, description)
+    np.savez(folder / "normal.npz", scores=scores, centre=normalizer.centre, scale=normalizer.scale)
+    np.savez(folder / "reference.npz", allow_pickle=False, **reference.arrays())
+    np.savez(folder / "vocabulary.npz", allow_pickle=False, **trained.vocabulary.arrays())
+    (folder / "knowledge.bin").write_bytes(GraphState(trained.graphs, trained.concepts).to_bytes())
+    for graph in trained.graphs:
+        save_graph(graph, folder / "graphs" / graph_filename(graph.mission))
+    export_forward(trained, folder / "forward.xml")
+    if normalizer.method == "grounded":
+        export_gradient(trained, GRADIENT_SAMPLES, folder / "gradient.xml")
+    if encoder:
+        shutil.copytree(encoder, folder / "encoder", copy_function=shutil.copyfile)
+    files = sorted(path for path in folder.rglob("*") if path.is_file())
+    checksums = {path.relative_to(folder).as_posix(): file_hash(path) for path in files}
+    write_json(folder / INDEX, {"format": FORMAT, "checksums": checksums})
+
+
+def _trained_scores(trained: Trained, features: np.ndarray, lengths: Sequence[int]) -> np.ndarray:
+    graph_state = GraphState(trained.graphs, trained.concepts)
+    logits = run_logits(trained.forward, trained.network.window, graph_state, features, lengths)
+    return probability(overall_logit(logits))
+
+
+def _compare(
+    trained: Trained, bundle: Bundle, examples: Sequence[Example], decode: bool
+) -> dict[str, float]:
+    """On the videos that come nearest to the threshold, where a difference matters most."""
+    starts = [
+        trained.normalizer.of_sequence(example.sequence)[:CHECKED_SAMPLES] for example in examples
+    ]
+    expected = [_trained_scores(trained, features, [len(features)]) for features in starts]
+    nearest = np.argsort([np.abs(scores - bundle.threshold).min() for scores in expected])
+    differences, samples = [], 0
+    for index in nearest[:CHECKED_VIDEOS]:
+        example, wanted = examples[index], expected[index]
+        if decode:
+            readings = itertools.islice(score_video(example.video.path, bundle), CHECKED_SAMPLES)
+            found = np.array([reading.score for reading in readings])
+        else:
+            found = Detector(bundle).score_sequence(example.sequence).overall[:CHECKED_SAMPLES]
+        if fault := _mismatch(wanted, found, bundle.threshold):
+            raise KgwatchError(
+                f"the bundle was not written: on {example.video.name} it {fault} the trained model"
+            )
+        differences.append(np.abs(found - wanted).max())
+        samples += len(found)
+    return {
+        "samples_compared": samples,
+        "largest_difference": float(max(differences)),
+        "tolerance": SCORE_TOLERANCE,
+    }
+
+
+def _mismatch(wanted: np.ndarray, found: np.ndarray, threshold: float) -> str | None:
+    if found.shape != wanted.shape:
+        return "takes other samples than"
+    if not (difference := np.abs(found - wanted).max()) <= SCORE_TOLERANCE:
+        return f"scores {difference:.3f} away (the tolerance is {SCORE_TOLERANCE}) from"
+    decided = np.abs(wanted - threshold) > ALERT_TOLERANCE
+    if np.any(((found > threshold) != (wanted > threshold)) & decided):
+        return "alerts on other samples than"
+    return None

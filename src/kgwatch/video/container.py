@@ -1,0 +1,163 @@
+"""Opening a file, a camera or a device, and reading its video packets."""
+
+import re
+import time
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import cast
+
+import av
+from av.format import Flags
+from av.stream import Disposition
+
+from kgwatch.errors import KgwatchError
+
+# Containers that hold their own video. Playlists, which name other files and hosts, are not here.
+_FILE_FORMATS = (
+    "mov,matroska,avi,mpegts,mpeg,asf,flv,live_flv,dhav,ifv,mxf,nut,ogg,dv,wtv,rm,gif,ivf,obu,"
+    "h264,hevc,m4v,mpegvideo,mjpeg,mpjpeg,jpeg_pipe,yuv4mpegpipe"
+)
+_URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://")
+_LAST_PACKET_SLACK_S = 0.25
+_FRAMING_BYTES = 64
+
+
+class Stalled(KgwatchError):
+    """A live source sent nothing before its deadline."""
+
+
+class Container:
+    """An open container and its main video stream. No message holds a live source's address."""
+
+    def __init__(
+        self,
+        source: Path | str,
+        format: str | None = None,
+        options: Mapping[str, str] | None = None,
+        timeout: float | None = None,
+    ) -> None:
+        self.live = isinstance(source, str) and bool(format or _URL.match(source))
+        self.name = "the stream" if self.live else str(source)
+        self._timeout = timeout
+        self._waiting_since = time.monotonic()
+        options = dict(options or {})
+        if not self.live:
+            source = f"file:{Path(source).absolute()}"
+            options |= {"protocol_whitelist": "file", "format_whitelist": _FILE_FORMATS}
+        try:
+            self._container = av.open(
+                str(source),
+                format=format,
+                container_options=options,
+                timeout=timeout,
+                metadata_errors="replace",
+            )
+        except (av.FFmpegError, ValueError) as error:
+            raise self._failure("open", error) from None
+        stream = self._container.streams.best("video")
+        if not stream or not stream.codec_context or stream.disposition & Disposition.attached_pic:
+            self.close()
+            raise KgwatchError(f"{self.name} has no video stream that can be decoded")
+        self.stream = cast(av.VideoStream, stream)
+        self._kind = self._container.format.name.split(",")[0]
+        flags = Flags(self._container.format.flags)
+        self.clock_may_be_reset = self.live or Flags.ts_discont in flags
+        self.stamps_frames = Flags.no_timestamps not in flags and self._kind != "avi"
+        """Whether packets say when they are shown. AVI stamps them in decoding order."""
+        self._reached_s = 0.0
+
+    def close(self) -> None:
+        self._container.close()
+
+    @property
+    def period_s(self) -> float:
+        """The nominal time between frames."""
+        rates = self.stream.average_rate, self.stream.guessed_rate
+        if not self.stamps_frames and self._kind != "avi":
+            rates = self.stream.codec_context.framerate, self.stream.average_rate
+        return 1 / float(next((rate for rate in rates if rate and rate <= 240), 25))
+
+    def seconds(self, ticks: int | None) -> float | None:
+        base = self.stream.time_base
+        return None if ticks is None or not base else ticks * base.numerator / base.denominator
+
+    def stamp(self, frame: av.VideoFrame) -> float | None:
+        if self.stamps_frames:
+            return self.seconds(frame.pts)
+        return self.seconds(frame.dts) if self._kind == "avi" else None
+
+    def packets(self) -> Iterator[av.Packet | None]:
+        """The video packets, with `None` wherever the container is known to have lost some."""
+        find_losses = self._transport_losses if self._kind == "mpegts" else self._losses
+        try:
+            yield from find_losses(self._demux())
+        except av.FFmpegError as error:
+            if self.live or isinstance(error, OSError):
+                raise self._failure("read", error) from None
+            yield None
+
+    def _demux(self) -> Iterator[av.Packet]:
+        self._waiting_since = time.monotonic()
+        for packet in self._container.demux():
+            if packet.size:
+                if packet.pts is not None and packet.time_base:
+                    end_s = float((packet.pts + (packet.duration or 0)) * packet.time_base)
+                    self._reached_s = max(self._reached_s, end_s)
+                yield packet
+                self._waiting_since = time.monotonic()
+
+    def _transport_losses(self, packets: Iterator[av.Packet]) -> Iterator[av.Packet | None]:
+        """This demuxer flags the last packet but one before a break."""
+        flags = [False, False]
+        for packet in packets:
+            if packet.stream_index == self.stream.index:
+                flags.append(packet.is_corrupt)
+                if flags.pop(0):
+                    yield None
+                yield packet
+
+    def _losses(self, packets: Iterator[av.Packet]) -> Iterator[av.Packet | None]:
+        """Matroska and FLV step over damage in silence, but bytes and time both go missing."""
+        next_byte, latest_s, skipped_bytes = None, None, False
+        for packet in packets:
+            if packet.pos is not None and self._kind in ("matroska", "flv"):
+                skipped_bytes |= packet.pos > (next_byte or packet.pos) + _FRAMING_BYTES
+                # Packets laced into one block share its position.
+                next_byte = max(packet.pos, next_byte or 0) + packet.size
+            if packet.stream_index != self.stream.index:
+                continue
+            if (stamp := self.seconds(packet.pts)) is not None:
+                jumped = latest_s is not None and stamp - latest_s > 1.5 * self.period_s
+                if skipped_bytes and jumped:
+                    yield None
+                latest_s, skipped_bytes = max(stamp, latest_s or 0), False
+            yield None if packet.is_corrupt else packet
+
+    def missing_tail_s(self) -> float:
+        """How much video the header promises beyond what `packets` gave."""
+        if self.live:
+            return 0.0
+        size = self._container.size
+        if self._kind == "mpegts" and size:
+            # It has no header, but a cut seldom falls between two of its fixed-size units.
+            return self.period_s * all(size % unit for unit in (188, 192, 204))
+        if self._kind == "mov" and size:
+            lost = sum(entry.pos + entry.size > size for entry in self.stream.index_entries)
+            return lost * self.period_s
+        promised_s = 0.0
+        if self._kind == "avi":
+            promised_s = self.seconds(self.stream.frames) or 0.0
+        elif self._kind in ("matroska", "flv", "asf"):
+            promised_s = (self._container.duration or 0) / av.time_base
+        missing_s = promised_s - self._reached_s
+        return missing_s if missing_s > max(_LAST_PACKET_SLACK_S, 1.5 * self.period_s) else 0.0
+
+    def _failure(self, action: str, error: Exception) -> KgwatchError:
+        # Some protocols report a deadline as bad data.
+        late = self._timeout and time.monotonic() - self._waiting_since >= self._timeout
+        if late or isinstance(error, av.ExitError | TimeoutError):
+            return Stalled(f"cannot {action} {self.name}: nothing arrived in time")
+        reason = getattr(error, "strerror", None) or "this FFmpeg lacks its format"
+        if not self.live and not isinstance(error, OSError):
+            reason = "it is not a video file, or it is damaged or unfinished"
+        return KgwatchError(f"cannot {action} {self.name}: {reason}")

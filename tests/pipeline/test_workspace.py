@@ -1,0 +1,72 @@
+import shutil
+from pathlib import Path
+
+import pytest
+import yaml
+
+from kgwatch.cli.main import main
+from kgwatch.pipeline.paths import locked
+from kgwatch.pipeline.workspace import configure
+
+
+@pytest.fixture(autouse=True)
+def fresh(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert main(["init", "my workspace"]) == 0
+
+
+def declared():
+    return yaml.safe_load(Path("dvc.yaml").read_text())
+
+
+def test_init_again_keeps_what_the_user_wrote():
+    Path("params.yaml").write_text("seed: 7  # lucky\n")
+    Path(".gitignore").write_text("secrets")
+    pipeline = declared()
+    pipeline["stages"]["upload"] = {"cmd": "true"}
+    Path("dvc.yaml").write_text(yaml.safe_dump(pipeline))
+
+    assert main(["init"]) == 0
+    assert Path("params.yaml").read_text().startswith("seed: 7  # lucky\n")
+    assert {"secrets", "/artifacts/"} <= set(Path(".gitignore").read_text().splitlines())
+    assert declared() == pipeline
+
+
+def test_dvc_watches_the_installed_code_by_portable_paths():
+    deps = declared()["stages"]["train"]["deps"]
+    assert ".kgwatch/code/model" in deps
+    assert Path(".kgwatch/code/model/training.py").is_file()
+    assert Path(".kgwatch/bin/kgwatch").is_file()
+
+
+def test_dvc_watches_the_videos_that_a_manifest_names_elsewhere(synthetic):
+    shutil.copytree(synthetic / "Arson", "../fires")
+    shutil.copy(synthetic / "Normal/000.mp4", "here.mp4")
+    Path("list.csv").write_text("path,label\n../fires/000.mp4,Arson\nhere.mp4,Normal\n")
+    configure({"data": "list.csv"})
+    assert declared()["stages"]["prepare"]["deps"][:3] == ["list.csv", "../fires", "here.mp4"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--data", "absent"], "there is no file or folder absent"),
+        (["--data", ".."], "holds this workspace"),
+        (["--set", "sed=1"], "the nearest is 'seed'"),
+        (["--set", "seed"], "takes KEY=VALUE"),
+        (["--data", "{synthetic}", "--set", "simulate.shifts=[[Arson, Gun]]"], "'Gun' is not"),
+    ],
+)
+def test_a_mistake_is_refused_before_anything_changes(capsys, synthetic, arguments, message):
+    before = [Path(name).read_text() for name in ("params.yaml", "dvc.yaml")]
+    assert main(["run", *(argument.format(synthetic=synthetic) for argument in arguments)]) == 1
+    assert message in capsys.readouterr().err
+    assert [Path(name).read_text() for name in ("params.yaml", "dvc.yaml")] == before
+    assert not Path("artifacts").exists()
+
+
+@pytest.mark.parametrize("command", [["run"], ["train", "--no-dvc"]])
+def test_a_second_run_is_told_that_the_workspace_is_busy(capsys, command):
+    with locked():
+        assert main(command) == 1
+    assert "is busy" in capsys.readouterr().err

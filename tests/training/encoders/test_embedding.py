@@ -1,0 +1,69 @@
+import shutil
+
+import numpy as np
+import pytest
+
+from kgwatch.errors import KgwatchError
+from kgwatch.inference.encoder import Encoder
+from kgwatch.pipeline.embedding_cache import embed_video, encode_video
+from kgwatch.training.encoders import text
+from kgwatch.training.encoders.cuda import TorchEncoder
+from scripts.ship_phrases import bundled_phrases
+
+
+@pytest.fixture(scope="module")
+def encoder(encoder_folder):
+    return Encoder(encoder_folder)
+
+
+def test_int8_agrees_with_the_float_tower(encoder, encoder_folder, synthetic):
+    clip = synthetic / "Fighting" / "000.mp4"
+    rows = [
+        encode_video(clip, e).features for e in (encoder, TorchEncoder(encoder_folder, None, "cpu"))
+    ]
+    (crop, scene, motion), (float_crop, float_scene, float_motion) = map(encoder.spec.split, rows)
+    assert (crop * float_crop).sum(1).min() > 0.93
+    assert (scene * float_scene).sum(1).min() > 0.93
+    np.testing.assert_array_equal(motion, float_motion)
+
+
+def test_a_view_embeds_alike_alone_and_in_a_batch(encoder):
+    images = list(np.random.default_rng(0).integers(0, 256, (5, 224, 224, 3), "u1"))
+    alone = [encoder.embed_images([view])[0] for view in images]
+    np.testing.assert_allclose(encoder.embed_images(images), alone, atol=1e-4)
+
+
+def test_the_cache_goes_by_content_and_mends_itself(encoder, synthetic, tmp_path):
+    clip, cache = shutil.copy(synthetic / "Arson" / "000.mp4", tmp_path), tmp_path / "cache"
+    first = embed_video(tmp_path / clip, encoder, cache)
+    (entry,) = cache.rglob("*.npz")
+    written = entry.stat().st_mtime_ns
+    renamed = (tmp_path / clip).rename(tmp_path / "renamed.mp4")
+    np.testing.assert_array_equal(embed_video(renamed, encoder, cache).features, first.features)
+    assert entry.stat().st_mtime_ns == written
+    entry.write_bytes(entry.read_bytes()[:100])
+    np.testing.assert_array_equal(embed_video(renamed, encoder, cache).features, first.features)
+    shutil.copy(synthetic / "Normal" / "000.mp4", renamed)
+    assert not np.array_equal(embed_video(renamed, encoder, cache).features, first.features)
+
+
+def test_other_preprocessing_is_another_space(encoder):
+    sampling = encoder.sampling.model_copy(update={"crop_side": 128})
+    other = encoder.spec.model_copy(update={"sampling": sampling})
+    with pytest.raises(KgwatchError, match=f"{other.id}.*{encoder.spec.id}"):
+        encoder.spec.require_same(other)
+
+
+def test_shipped_vectors_are_what_the_tower_gives_whatever_shares_the_batch(tmp_path):
+    shipped = text.read_vectors(text.SHIPPED)
+    needed = bundled_phrases()
+    assert set(needed) == shipped.keys(), "run: python -m scripts.ship_phrases"
+    tower = text.TextEncoder(text.DEFAULT_ENCODER, None, tmp_path)
+    sample = needed[::300]
+    computed = tower.compute([*sample, "a very long phrase " * 10])[:-1]
+    np.testing.assert_allclose(computed, [shipped[phrase] for phrase in sample], atol=1e-3)
+
+
+def test_an_unknown_encoder_is_a_clear_error(tmp_path):
+    with pytest.raises(KgwatchError, match="cannot be loaded"):
+        text.TextEncoder(str(tmp_path), None, tmp_path)(["fire"])

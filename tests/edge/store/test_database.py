@@ -1,6 +1,7 @@
 import pytest
 
-from kgwatch.edge.store.database import FORMAT_VERSION, State, fact, set_fact
+from kgwatch.edge.store.database import State, fact, set_fact
+from kgwatch.edge.store.schema import FORMAT_VERSION
 from kgwatch.errors import KgwatchError
 
 

@@ -4,35 +4,14 @@ import json
 import sqlite3
 import uuid
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any, Self
 
 from filelock import FileLock, Timeout
 
+from kgwatch.edge.store.schema import FORMAT_VERSION, format_of, migrate
 from kgwatch.errors import KgwatchError
-
-FORMAT_VERSION = 1
-
-_TABLES = """
-CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
-CREATE TABLE graphs (
-    version INTEGER PRIMARY KEY AUTOINCREMENT, bundle TEXT NOT NULL, parent INTEGER,
-    undone INTEGER NOT NULL DEFAULT 0, words TEXT NOT NULL, drift TEXT NOT NULL,
-    knowledge BLOB NOT NULL, normal_scores BLOB NOT NULL);
-CREATE TABLE history (
-    step INTEGER PRIMARY KEY AUTOINCREMENT, time TEXT NOT NULL, kind TEXT NOT NULL,
-    version INTEGER NOT NULL, reason TEXT NOT NULL, details TEXT NOT NULL);
-CREATE TABLE events (
-    id TEXT PRIMARY KEY, clock_s REAL NOT NULL, open INTEGER NOT NULL, body TEXT NOT NULL,
-    bytes INTEGER NOT NULL, verdict INTEGER, segment BLOB);
-CREATE TABLE outbox (number INTEGER PRIMARY KEY, receiver TEXT NOT NULL, body TEXT NOT NULL);
-CREATE TABLE cameras (
-    name TEXT PRIMARY KEY, clock_s REAL NOT NULL, time_s REAL NOT NULL, normal BLOB NOT NULL);
-CREATE TABLE peaks (camera TEXT NOT NULL, surprise REAL NOT NULL, event TEXT);
-CREATE INDEX peaks_by_camera ON peaks (camera);
-CREATE TABLE segments (clock_s REAL NOT NULL, body BLOB NOT NULL)
-"""
 
 
 class StateError(KgwatchError):
@@ -43,75 +22,96 @@ class State:
     """Each transaction has its own connection, so any thread or process may start one.
 
     The journal is SQLite's default and not a write-ahead log: reading then needs no free space.
+
+    An older format is migrated as part of the first transaction that writes. Until then, reading
+    sees a migrated copy, so a command that only reads, or is refused, leaves the file as it was.
     """
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.media = folder / "media"
         self._file = folder / "state.db"
+        self._lock = FileLock(folder / "watch.lock", blocking=False, thread_local=False)
 
     @classmethod
     def open(cls, folder: Path) -> Self:
         """An existing state, whether or not it is being watched."""
         state = cls(folder)
-        if not state._file.is_file():
-            raise KgwatchError(f"{folder} is not a state folder: it has no state.db")
-        state._check_format()
-        return state
+        if not state._file.is_file() or not state._file.stat().st_size:
+            raise KgwatchError(f"{folder} is not a state folder: its state.db is missing or empty")
+        with state.reading():
+            return state
 
     @classmethod
     @contextmanager
     def claim(cls, folder: Path) -> Iterator[Self]:
         """Hold the state for one `watch`, creating it if it is new."""
         state = cls(folder)
-        lock = FileLock(folder / "watch.lock")
-        try:
-            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            state.media.mkdir(mode=0o700, exist_ok=True)
-            lock.acquire(blocking=False)
-            state._file.touch(mode=0o600)
-        except Timeout:
-            raise KgwatchError(f"another kgwatch watch is using {folder}") from None
-        except OSError as error:
-            raise StateError(f"cannot use {folder} for the state: {error.strerror}") from None
-        try:
-            with state.writing() as db:
+        with ExitStack() as stack:
+            try:
+                folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+                state.media.mkdir(mode=0o700, exist_ok=True)
+                stack.enter_context(state._lock)
+                state._file.touch(mode=0o600)
+            except Timeout:
+                raise KgwatchError(f"another kgwatch watch is using {folder}") from None
+            except OSError as error:
+                raise StateError(f"cannot use {folder} for the state: {error.strerror}") from None
+            with state._transaction("BEGIN IMMEDIATE", "write") as db:
                 if not db.execute("SELECT 1 FROM sqlite_master").fetchone():
-                    for statement in _TABLES.split(";"):
-                        db.execute(statement)
-                    db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+                    migrate(db)
                     set_fact(db, "box", uuid.uuid4().hex[:12])
-            state._check_format()
+                state._is_current(db)
             yield state
-        finally:
-            lock.release()
 
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
-        yield from self._transaction("BEGIN", "read")
+        with self._transaction("BEGIN", "read") as db:
+            if self._is_current(db):
+                yield db
+                return
+            with closing(_connect(":memory:")) as copy:
+                db.backup(copy)
+                migrate(copy)
+                yield copy
 
     @contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:
-        yield from self._transaction("BEGIN IMMEDIATE", "write")
+        with self._transaction("BEGIN IMMEDIATE", "write") as db:
+            if not self._is_current(db):
+                try:
+                    with self._lock:
+                        migrate(db)
+                except Timeout:
+                    raise KgwatchError(
+                        f"an older kgwatch is watching {self.folder}: restart it with this one"
+                    ) from None
+            yield db
 
+    @contextmanager
     def _transaction(self, begin: str, action: str) -> Iterator[sqlite3.Connection]:
         try:
-            with closing(sqlite3.connect(self._file, isolation_level=None, timeout=10)) as db:
-                db.row_factory = sqlite3.Row
-                db.execute("PRAGMA synchronous = EXTRA")
+            with closing(_connect(self._file)) as db:
                 db.execute(begin)
                 yield db
                 db.execute("COMMIT")
         except sqlite3.DatabaseError as error:
             raise StateError(f"cannot {action} {self._file}: {error}") from None
 
-    def _check_format(self) -> None:
-        with self.reading() as db:
-            found = db.execute("PRAGMA user_version").fetchone()[0]
-        if found != FORMAT_VERSION:
-            raise KgwatchError(
-                f"{self._file} has format {found}; this kgwatch reads format {FORMAT_VERSION}"
+    def _is_current(self, db: sqlite3.Connection) -> bool:
+        """Refuses a format that cannot be migrated."""
+        if not 1 <= (found := format_of(db)) <= FORMAT_VERSION:
+            raise StateError(
+                f"{self._file} has format {found}; this kgwatch reads formats 1 to {FORMAT_VERSION}"
             )
+        return found == FORMAT_VERSION
+
+
+def _connect(file: Path | str) -> sqlite3.Connection:
+    db = sqlite3.connect(file, isolation_level=None, timeout=10)
+    db.row_factory = sqlite3.Row
+    db.execute("PRAGMA synchronous = EXTRA")
+    return db
 
 
 def fact(db: sqlite3.Connection, name: str, default: Any = None) -> Any:

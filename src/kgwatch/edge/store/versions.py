@@ -85,7 +85,7 @@ def load_version(db: sqlite3.Connection, number: int | None = None) -> Version:
         number,
         row["bundle"],
         row["parent"],
-        GraphState.from_bytes(row["knowledge"]),
+        GraphState.from_bytes(row["graph_state"]),
         np.frombuffer(row["normal_scores"], "<f8"),
         json.loads(row["words"]),
         [Change(**change) for change in json.loads(row["drift"])],

@@ -1,0 +1,47 @@
+"""The tables of a state. A new state is made as format 1 and then migrated, like an old one."""
+
+import sqlite3
+from collections.abc import Callable
+
+FORMAT_VERSION = 2
+
+_FORMAT_1 = """
+CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+CREATE TABLE graphs (
+    version INTEGER PRIMARY KEY AUTOINCREMENT, bundle TEXT NOT NULL, parent INTEGER,
+    undone INTEGER NOT NULL DEFAULT 0, words TEXT NOT NULL, drift TEXT NOT NULL,
+    knowledge BLOB NOT NULL, normal_scores BLOB NOT NULL);
+CREATE TABLE history (
+    step INTEGER PRIMARY KEY AUTOINCREMENT, time TEXT NOT NULL, kind TEXT NOT NULL,
+    version INTEGER NOT NULL, reason TEXT NOT NULL, details TEXT NOT NULL);
+CREATE TABLE events (
+    id TEXT PRIMARY KEY, clock_s REAL NOT NULL, open INTEGER NOT NULL, body TEXT NOT NULL,
+    bytes INTEGER NOT NULL, verdict INTEGER, segment BLOB);
+CREATE TABLE outbox (number INTEGER PRIMARY KEY, receiver TEXT NOT NULL, body TEXT NOT NULL);
+CREATE TABLE cameras (
+    name TEXT PRIMARY KEY, clock_s REAL NOT NULL, time_s REAL NOT NULL, normal BLOB NOT NULL);
+CREATE TABLE peaks (camera TEXT NOT NULL, surprise REAL NOT NULL, event TEXT);
+CREATE INDEX peaks_by_camera ON peaks (camera);
+CREATE TABLE segments (clock_s REAL NOT NULL, body BLOB NOT NULL)
+"""
+
+_TO_FORMAT_2: list[str | Callable[[sqlite3.Connection], None]] = [
+    "ALTER TABLE graphs RENAME COLUMN knowledge TO graph_state",
+]
+"""Single SQL statements, or functions for what SQL cannot do. They run in this order."""
+
+
+def format_of(db: sqlite3.Connection) -> int:
+    """0 for an empty file."""
+    return db.execute("PRAGMA user_version").fetchone()[0]
+
+
+def migrate(db: sqlite3.Connection) -> None:
+    """Bring an empty or format-1 database to the present format, in the caller's transaction."""
+    creation = _FORMAT_1.split(";") if format_of(db) == 0 else []
+    for step in (*creation, *_TO_FORMAT_2):
+        if isinstance(step, str):
+            db.execute(step)
+        else:
+            step(db)
+    db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")

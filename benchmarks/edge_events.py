@@ -19,8 +19,8 @@ from kgwatch.data.dataset import Video
 from kgwatch.evaluation.metrics import false_alert_rate
 from kgwatch.inference.bundle import Bundle
 from kgwatch.inference.threshold import Scale, alert_level
-from tests.edge.rig import Mediamtx
-from tests.edge.streams import outline, watch_files, watch_streams
+from rig.servers import Mediamtx
+from rig.streams import outline, watch_files, watch_streams
 
 RATE = 60
 STRICTER_RATES = 10, 1

@@ -12,8 +12,8 @@ from collections import Counter
 from pathlib import Path
 from random import Random
 
-from tests.edge.endurance import kill_repeatedly
-from tests.edge.footage import prime_for_update
+from rig.endurance import kill_repeatedly
+from rig.footage import prime_for_update
 
 
 def main(bundle: Path, video: Path, scratch: Path) -> None:

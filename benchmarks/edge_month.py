@@ -16,9 +16,9 @@ from kgwatch.edge.store.versions import load_version
 from kgwatch.inference.bundle import Bundle
 from kgwatch.inference.detector import Detector
 from kgwatch.pipeline.embedding_cache import embed_video
-from tests.edge.endurance import replay_days
-from tests.edge.footage import SHIFT_DAY_S, draw_days, is_unusual
-from tests.edge.rig import kgwatch
+from rig.endurance import replay_days
+from rig.footage import SHIFT_DAY_S, draw_days, is_unusual
+from rig.watch import kgwatch
 
 OLD, NEW = "Fighting", "Arson"
 

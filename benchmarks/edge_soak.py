@@ -15,8 +15,9 @@ from pathlib import Path
 
 import psutil
 
-from tests.edge.footage import draw_routine
-from tests.edge.rig import Mediamtx, Mosquitto, Publisher, Watch, folder_mb, kgwatch
+from rig.footage import draw_routine
+from rig.servers import Mediamtx, Mosquitto, Publisher
+from rig.watch import Watch, folder_mb, kgwatch
 
 DAYS, STREAMS = 30, 4
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from benchmarks.timing import report
 from kgwatch.edge.store.database import State
 from kgwatch.edge.store.events import Entry, Event, save_event
-from tests.edge.rig import Watch
+from rig.watch import Watch
 
 REQUESTS = ("api/status", "api/events", "api/graph", "api/graph/1/0.png", "metrics")
 

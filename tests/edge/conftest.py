@@ -4,8 +4,10 @@ from pathlib import Path
 import pytest
 
 from kgwatch.edge.store.database import State
-from tests.edge.footage import draw_routine, prime_for_update
-from tests.edge.rig import Hook, Mediamtx, Mosquitto, Watch, in_namespace
+from rig.footage import draw_routine, prime_for_update
+from rig.servers import Hook, Mediamtx, Mosquitto
+from rig.watch import Watch
+from tests.edge.namespaces import in_namespace
 from tests.programs import require_program
 
 BASE_INSTALL = """
@@ -23,12 +25,14 @@ def state(tmp_path):
 
 @pytest.fixture
 def mediamtx(tmp_path):
+    require_program("mediamtx")
     with Mediamtx(tmp_path) as server:
         yield server
 
 
 @pytest.fixture
 def mosquitto(tmp_path):
+    require_program("mosquitto")
     with Mosquitto(tmp_path) as server:
         yield server
 

@@ -13,10 +13,12 @@ from prometheus_client.parser import text_string_to_metric_families
 from kgwatch.edge.store.database import State
 from kgwatch.edge.store.events import latest_events
 from kgwatch.edge.store.versions import steps
-from tests.edge.endurance import kill_repeatedly, replay_days
-from tests.edge.footage import draw_routine
-from tests.edge.rig import Publisher, Watch, in_namespace, kgwatch, wait_for
-from tests.edge.streams import outline, watch_files, watch_streams
+from rig.endurance import kill_repeatedly, replay_days
+from rig.footage import draw_routine
+from rig.servers import Publisher, wait_for
+from rig.streams import outline, watch_files, watch_streams
+from rig.watch import Watch, kgwatch
+from tests.edge.namespaces import in_namespace
 
 JUMPING_CLOCK = """
 import itertools, time

@@ -23,8 +23,8 @@ from kgwatch.training.encoders.text import TextEncoder
 from kgwatch.training.loop import train
 from kgwatch.training.package import write_bundle
 from kgwatch.training.settings import TrainSettings
-from tests.edge.rig import Watch, kgwatch
-from tests.edge.streams import watch_files
+from rig.streams import watch_files
+from rig.watch import Watch, kgwatch
 
 
 def history(folder):

@@ -14,7 +14,7 @@ from kgwatch.inference.bundle import Bundle
 from kgwatch.pipeline.paths import BUNDLE, METRICS, read_json
 from kgwatch.pipeline.stage_graph import STAGES
 from kgwatch.video.synthetic import Event, draw_video
-from tests.edge.rig import free_port, wait_for
+from rig.servers import free_port, wait_for
 from tests.workspaces import ATTEMPTS, SCRIPTS, edit_params, guarded_environment, skip_calibration
 
 EVERY_20_SECONDS = "* * * * * */20"

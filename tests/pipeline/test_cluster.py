@@ -16,7 +16,7 @@ from kgwatch.pipeline.footage import embed_videos
 from kgwatch.pipeline.params import read_params
 from kgwatch.pipeline.paths import ENCODER, SHIFTS, SYNTHETIC, read_json
 from kgwatch.pipeline.stages import simulate
-from tests.edge.rig import free_port, wait_for
+from rig.servers import free_port, wait_for
 from tests.workspaces import SCRIPTS
 
 

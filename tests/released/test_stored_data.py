@@ -7,7 +7,8 @@ import re
 import pytest
 
 from kgwatch.graph.storage import load_graph
-from tests.edge.rig import Hook, Watch, kgwatch
+from rig.servers import Hook
+from rig.watch import Watch, kgwatch
 
 
 def printed(folder, *arguments):

@@ -6,7 +6,7 @@ import pytest
 
 from kgwatch.edge.delivery.outbox import Outbox
 from kgwatch.edge.delivery.receivers import Mqtt, Webhook
-from tests.edge.rig import wait_for
+from rig.servers import wait_for
 
 
 def post(outbox, state, *numbers):

@@ -13,7 +13,7 @@ from kgwatch.edge.media import write_clip
 from kgwatch.video.decode import VideoReader
 from kgwatch.video.sampler import Sampler, Sampling
 from kgwatch.video.synthetic import Event, draw_video
-from tests.edge.rig import PASSWORD, Publisher, free_port, wait_for
+from rig.servers import PASSWORD, Publisher, free_port, wait_for
 
 
 @pytest.fixture(scope="module")

@@ -12,7 +12,8 @@ from kgwatch.edge.learner import stored_segments
 from kgwatch.edge.store.database import State
 from kgwatch.edge.store.events import PendingEvent, latest_events, save_event
 from kgwatch.edge.store.versions import in_force, load_version
-from tests.edge.rig import Mediamtx, Publisher, Watch, kgwatch
+from rig.servers import Mediamtx, Publisher
+from rig.watch import Watch, kgwatch
 from tests.programs import require_program
 
 MARKUP = "<b>till</b> & 'co'"
@@ -28,6 +29,7 @@ def watch(bundle_folder, shifted, routine, tmp_path_factory):
         save_event(
             db, state.folder, PendingEvent(replace(event, title=MARKUP, concepts=[MARKUP]), 0)
         )
+    require_program("mediamtx")
     with (
         Mediamtx(folder) as server,
         Publisher(server, "till", routine, loop=True),

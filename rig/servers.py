@@ -1,34 +1,24 @@
-"""Real servers, cameras and `kgwatch watch` processes on loopback, for tests and benchmarks."""
+"""An RTSP server with its cameras, an MQTT broker and a webhook."""
 
+import atexit
 import base64
 import getpass
 import hashlib
 import json
-import os
-import re
-import signal
 import socket
 import subprocess
-import sys
 import threading
 import time
-import urllib.error
-import urllib.request
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
 
 import av
-import pytest
 import yaml
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
-from tests.programs import require_program
-
 PASSWORD = "s3cr/et@?#word"
 """Of the RTSP server's one reader, `guard`. It has every character that splits a URL."""
-MAIN = "import sys; from kgwatch.cli.main import main; sys.exit(main())"
 
 
 def wait_for(condition, what, seconds=90, every_s=0.1):
@@ -50,14 +40,19 @@ class Server:
     def __init__(self, folder, name):
         self.port = free_port()
         self.config, self.log = folder / f"{name}.conf", folder / f"{name}.log"
-        self.command = [require_program(name)]
+        self.command = [name]
 
     def start(self):
         with self.log.open("ab") as log:
             self.process = subprocess.Popen(
                 [*self.command, self.config], stdout=log, stderr=log, cwd=self.config.parent
             )
-        wait_for(self._listening, self.command[0])
+        atexit.register(self.process.kill)
+        try:
+            wait_for(self._listening, self.command[0])
+        except BaseException:
+            self.process.kill()
+            raise
 
     def _listening(self):
         assert self.process.poll() is None, self.log.read_text()
@@ -66,6 +61,9 @@ class Server:
 
     def stop(self):
         self.process.terminate()
+        with suppress(subprocess.TimeoutExpired):
+            self.process.wait(10)
+        self.process.kill()
         self.process.wait()
 
     def __enter__(self):
@@ -115,9 +113,9 @@ class Mosquitto(Server):
         self._clients = []
 
     def __exit__(self, *_):
+        self.stop()
         for client in self._clients:
             client.disconnect()
-        self.stop()
 
     def subscribe(self):
         """A list that fills with (topic, text), also across a restart of the broker."""
@@ -217,112 +215,3 @@ class Publisher(threading.Thread):
     def __exit__(self, *_):
         self.stopping = True
         self.join()
-
-
-def in_namespace(kind, setup):
-    """A prefix that runs a command in a new namespace, after the shell command `setup`."""
-    prefix = [require_program("unshare"), "--map-root-user", kind]
-    if subprocess.run([*prefix, "true"], check=False).returncode:
-        pytest.skip("this machine does not let users make namespaces")
-    return [*prefix, "sh", "-c", f'{setup} && exec "$@"', "sh"]
-
-
-def kgwatch(*arguments, **options):
-    command = [sys.executable, "-c", MAIN, *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, check=False, **options)
-
-
-class Watch:
-    """A running `kgwatch watch`. `before` is Python to run first, to inject a fault."""
-
-    def __init__(self, bundle, state, *arguments, before="pass", wrapper=()):
-        self.state = state
-        self.messages, self.arrivals, self._log = [], [], []
-        command = [*wrapper, sys.executable, "-c", f"{before}\n{MAIN}", "watch", *arguments]
-        command += ["--bundle", bundle, "--state", state, "--listen", "127.0.0.1:0"]
-        self.process = subprocess.Popen(
-            list(map(str, command)),
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            text=True,
-            env=os.environ | {"CAMERA_PASSWORD": PASSWORD},
-        )
-        self._readers = [
-            threading.Thread(target=self._read_messages),
-            threading.Thread(target=self._log.extend, args=(self.process.stderr,)),
-        ]
-        for reader in self._readers:
-            reader.start()
-
-    def _read_messages(self):
-        for line in self.process.stdout:
-            self.arrivals.append(time.monotonic())
-            self.messages.append(json.loads(line))
-
-    @property
-    def log(self):
-        return "".join(self._log)
-
-    @property
-    def events(self):
-        return [message for message in self.messages if message["type"] == "end"]
-
-    @property
-    def url(self):
-        return self.until(lambda: re.search(r"review page at (\S+)", self.log), "the page")[1]
-
-    def until(self, condition, what, every_s=0.1):
-        def check():
-            ended = self.process.poll() is not None
-            result = condition()
-            assert result or not ended, f"watch ended before {what}:\n{self.log}"
-            return result
-
-        return wait_for(check, what, every_s=every_s)
-
-    def request(self, path, body=None, headers=None):
-        """The status and text of the page's answer."""
-        data = None if body is None else json.dumps(body).encode()
-        headers = {"Content-Type": "application/json"} | (headers or {})
-        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        try:
-            answer = opener.open(urllib.request.Request(self.url + path, data, headers))
-        except urllib.error.HTTPError as error:
-            answer = error
-        with answer:
-            return answer.status, answer.read().decode(errors="replace")
-
-    def status(self):
-        return json.loads(self.request("api/status")[1])
-
-    def camera(self, name):
-        return next(camera for camera in self.status()["cameras"] if camera["name"] == name)
-
-    def memory_mb(self, peak=False):
-        """Resident memory without mapped files, which come and go, or its peak with them."""
-        status = Path(f"/proc/{self.process.pid}/status").read_text()
-        found = re.search(rf"{'VmHWM' if peak else 'RssAnon'}:\s+(\d+)", status)
-        return int(found[1]) * 1024 / 1e6 if found else 0
-
-    def finish(self, sending=None, seconds=180):
-        if sending:
-            self.process.send_signal(sending)
-        code = self.process.wait(seconds)
-        for reader in self._readers:
-            reader.join()
-        return code
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *_):
-        self.finish(signal.SIGKILL)
-        self.process.__exit__(None, None, None)
-
-
-def folder_mb(folder):
-    total = 0
-    for file in folder.rglob("*"):
-        with suppress(FileNotFoundError):
-            total += file.stat().st_size
-    return total / 1e6

@@ -12,7 +12,8 @@ from kgwatch.edge.store.events import latest_events
 from kgwatch.edge.store.versions import load_version, steps
 from kgwatch.inference.bundle import Bundle
 from kgwatch.inference.detector import Detector
-from tests.edge.rig import Hook, Watch, folder_mb
+from rig.servers import Hook
+from rig.watch import Watch, folder_mb
 
 UPDATE_BEGINS, UPDATE_ENDS = "looking for a new trend", "\nupdate "
 

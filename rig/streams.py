@@ -3,7 +3,8 @@
 import signal
 from contextlib import ExitStack
 
-from tests.edge.rig import Publisher, Watch
+from rig.servers import Publisher
+from rig.watch import Watch
 
 
 def watch_files(bundle, state, videos, *options):

@@ -5,7 +5,7 @@ from kgwatch.edge.learner import stored_segments
 from kgwatch.edge.store.database import State
 from kgwatch.edge.store.events import EventRecord, PendingEvent, save_event, set_verdict
 from kgwatch.video.synthetic import Event, draw_video
-from tests.edge.streams import watch_files
+from rig.streams import watch_files
 
 SHIFT_DAY_S = 20
 

@@ -158,6 +158,7 @@ stages:
     - src/kgwatch/pipeline/paths.py
     - src/kgwatch/pipeline/shift_choice.py
     - src/kgwatch/pipeline/stages/simulate.py
+    - src/kgwatch/pipeline/tracking/shifts.py
     - src/kgwatch/pipeline/tracking/snapshots.py
     - src/kgwatch/training
     - src/kgwatch/video

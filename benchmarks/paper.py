@@ -17,7 +17,7 @@ import numpy as np
 from torch.utils.flop_counter import FlopCounterMode
 
 from benchmarks.footage import Footage
-from kgwatch.evaluation.plots import panels_in
+from kgwatch.evaluation.panels import panels_in
 from kgwatch.evaluation.simulation.box import Setup, SimulatedBox
 from kgwatch.evaluation.simulation.shifts import (
     DAYS_BEFORE,

@@ -1,34 +1,20 @@
-"""Pictures of an evaluation and of simulated shifts."""
+"""Pictures of an evaluation."""
 
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import matplotlib
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from sklearn.metrics import average_precision_score, precision_recall_curve, roc_curve
 
 from kgwatch.data.dataset import NORMAL
 from kgwatch.evaluation import metrics
+from kgwatch.evaluation.panels import GUIDE, panels_in
 from kgwatch.evaluation.report import Scored
 from kgwatch.files import write_json
 
-if TYPE_CHECKING:
-    from kgwatch.evaluation.simulation.shifts import ShiftResult
-
 _TIMELINES = 12
-_STYLE: dict[Any, Any] = {
-    "axes.spines.right": False,
-    "axes.spines.top": False,
-    "font.size": 9,
-    "legend.frameon": False,
-    "text.parse_math": False,
-}
-_GUIDE: dict[str, Any] = {"color": "grey", "linestyle": ":", "linewidth": 1}
 
 
 def plot_evaluation(scored: Scored, report: Mapping[str, Any], folder: Path) -> None:
@@ -36,24 +22,6 @@ def plot_evaluation(scored: Scored, report: Mapping[str, Any], folder: Path) -> 
     _plot_precision_recall(scored, folder / "precision_recall.png")
     _plot_class_auc(report, folder / "class_auc.png")
     _plot_scores(scored, folder / "scores.png")
-
-
-def plot_shifts(shifts: Mapping[tuple[str, str], Sequence["ShiftResult"]], path: Path) -> None:
-    """A panel for each shift, with the mean of its repeats."""
-    with panels_in(path, len(shifts), columns=2, size=(5.5, 3.4)) as panels:
-        for axes, ((old, new), repeats) in zip(panels, shifts.items(), strict=True):
-            days = np.array([step.day for step in repeats[0].steps])
-            after = days[[step.trend == new for step in repeats[0].steps]]
-            for model, width in (("static", 3), ("adapted", 1.5)):
-                aucs = [[getattr(step, f"{model}_auc") for step in run.steps] for run in repeats]
-                axes.plot(days, np.array(aucs, float).mean(axis=0), label=model, linewidth=width)
-            retrained = np.array([run.retrained_auc for run in repeats], float).mean()
-            axes.plot(after, np.full(len(after), retrained), "--", label="retrained with labels")
-            axes.axvline(after[0] - 0.5, label="the trend shifts", **_GUIDE)
-            axes.locator_params(axis="x", integer=True)
-            axes.set(title=f"{old} to {new}", xlabel="day", ylim=(0, 1.02))
-            axes.set(ylabel="test AUC on the day's class")
-            axes.legend(loc="lower right")
 
 
 def _by_site(scored: Scored) -> Iterator[tuple[str, np.ndarray, np.ndarray, np.ndarray]]:
@@ -77,7 +45,7 @@ def _plot_roc(scored: Scored, report: Mapping[str, Any], folder: Path) -> None:
             axes.plot(false, true, label=f"{site or 'test'}: AUC {np.trapezoid(true, false):.3f}")
             heights.append(np.interp(grid, false, true))
             pairs.append(weights[labels].sum() * weights[~labels].sum())
-        axes.plot([0, 1], [0, 1], label="chance", **_GUIDE)
+        axes.plot([0, 1], [0, 1], label="chance", **GUIDE)
         axes.set(xlabel="false positive rate", ylabel="true positive rate")
         axes.set(title=f"ROC of the overall score, by {report['unit']}")
         axes.legend(loc="lower right")
@@ -116,7 +84,7 @@ def _plot_class_auc(report: Mapping[str, Any], path: Path) -> None:
         for place, (_, auc, interval) in enumerate(rows):
             axes.plot(interval or [], [place] * len(interval or []), color="C0")
             axes.plot([auc], [place], "o", color="C0", clip_on=False)
-        axes.axvline(0.5, **_GUIDE)
+        axes.axvline(0.5, **GUIDE)
         axes.set_yticks(range(len(rows)), [name for name, _, _ in rows])
         axes.set(xlim=(0, 1), ylim=(len(rows) - 0.5, -0.5), title="AUC, with 95% intervals")
 
@@ -137,7 +105,7 @@ def _plot_scores(scored: Scored, path: Path) -> None:
                 "C0" if video.label == NORMAL else "C3",
             )
             axes.step(times, np.r_[scores, scores[-1]], where="post", color=colour)
-            axes.axhline(scored.threshold, **_GUIDE)
+            axes.axhline(scored.threshold, **GUIDE)
             for start, end in video.intervals:
                 axes.axvspan(start, end, color="C3", alpha=0.12, linewidth=0)
             axes.set(title=f"{video.label}: {Path(video.name).name[-32:]}", ylim=(-0.02, 1.02))
@@ -145,16 +113,3 @@ def _plot_scores(scored: Scored, path: Path) -> None:
             "seconds (dotted: the alert threshold; shaded: a labelled event)"
         )
         panels[0].figure.supylabel("overall score")
-
-
-@contextmanager
-def panels_in(
-    path: Path, count: int = 1, columns: int = 1, size: tuple[float, float] = (4.6, 4.2)
-) -> Iterator[list[Axes]]:
-    """Yield `count` panels of `size` inches each, and save them as one picture."""
-    columns = max(min(columns, count), 1)
-    rows = max(-(-count // columns), 1)
-    with matplotlib.rc_context(_STYLE):
-        figure = Figure(figsize=(size[0] * columns, size[1] * rows), layout="constrained")
-        yield [figure.add_subplot(rows, columns, place + 1) for place in range(count)]
-        figure.savefig(path, dpi=110)

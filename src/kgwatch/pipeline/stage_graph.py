@@ -84,7 +84,8 @@ STAGES = (
         name="simulate",
         title="Simulate shifts of trend",
         code=f"{_TRAINING} adaptation evaluation "
-        "pipeline/cluster.py pipeline/shift_choice.py pipeline/tracking/snapshots.py",
+        "pipeline/cluster.py pipeline/shift_choice.py "
+        "pipeline/tracking/shifts.py pipeline/tracking/snapshots.py",
         deps=(paths.DATASET, paths.EXAMPLES, paths.GRAPHS),
         params=("method", "seed", "train", "adapt", "simulate", "encoder", "checkpoint"),
         outs=(paths.SHIFTS, paths.SHIFT_STEPS),

@@ -8,7 +8,7 @@ run: $(INSTALLED)
 	$(BIN)/kgwatch run $(if $(DATA),--data "$$DATA")
 
 test: $(INSTALLED)
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal -rfEs
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -1,6 +1,9 @@
+import contextlib
 import os
+import shutil
 from types import SimpleNamespace
 
+import psutil
 import pytest
 from filelock import FileLock
 from hypothesis import HealthCheck, settings
@@ -19,6 +22,41 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("quick")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """A bare machine skips the tests that it cannot run. In CI, a skip for any reason fails."""
+    report = yield
+    if report.skipped and os.environ.get("KGWATCH_NO_SKIPS"):
+        report.outcome, report.longrepr = "failed", f"No test may skip here. {report.longrepr}"
+    return report
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_server_outlives_the_tests():
+    yield
+    for process in psutil.Process().children(recursive=True):
+        with contextlib.suppress(psutil.NoSuchProcess):
+            process.kill()
+
+
+@pytest.fixture(scope="session")
+def once(tmp_path_factory):
+    """`once(name, fill)` gives a folder that `fill` made, once for all the workers of a run."""
+    root = tmp_path_factory.getbasetemp()
+    root = (root.parent if "PYTEST_XDIST_WORKER" in os.environ else root) / "once"
+
+    def once(name, fill):
+        folder, done = root / name, root / f"{name}.done"
+        with FileLock(root / f"{name}.lock"):
+            if not done.exists():
+                shutil.rmtree(folder, ignore_errors=True)
+                fill(folder)
+                done.touch()
+        return folder
+
+    return once
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -43,30 +81,34 @@ def real_data():
 
 
 @pytest.fixture(scope="session")
-def synthetic(tmp_path_factory):
+def synthetic(once):
     """manifest.csv, and clips such as Normal/000.mp4, Fighting/000.mp4 and Arson/000.mp4."""
     from kgwatch.video.synthetic import draw_dataset
 
-    return draw_dataset(tmp_path_factory.mktemp("data") / "synthetic", clips=FEW_CLIPS).parent
+    return once("synthetic", lambda folder: draw_dataset(folder, clips=FEW_CLIPS))
 
 
 @pytest.fixture(scope="session")
-def packaged(pytestconfig, tmp_path_factory):
+def packaged(pytestconfig, once):
     """A default workspace up to its bundle: the real encoder, on the clips of `synthetic`.
 
     It stays in pytest's cache, where DVC reruns what a change of code makes stale.
     `pytest --cache-clear` also builds the encoder anew.
     """
-    from kgwatch.training.encoders.text import DEFAULT_ENCODER
-    from kgwatch.training.encoders.towers import load_towers
 
-    kept = pytestconfig.cache.mkdir("kgwatch-workspace")
-    with FileLock(kept.with_suffix(".lock")):
-        load_towers(DEFAULT_ENCODER)  # the commands below cannot download it
-        (kept / "params.yaml").unlink(missing_ok=True)  # the defaults may have changed
-        kgwatch(kept, "init")
-        kgwatch(kept, "package")
-        return copy_workspace(kept, tmp_path_factory.mktemp("packaged") / "workspace")
+    def fill(folder):
+        from kgwatch.training.encoders.text import DEFAULT_ENCODER
+        from kgwatch.training.encoders.towers import load_towers
+
+        kept = pytestconfig.cache.mkdir("kgwatch-workspace")
+        with FileLock(kept.with_suffix(".lock")):
+            load_towers(DEFAULT_ENCODER)  # the commands below cannot download it
+            (kept / "params.yaml").unlink(missing_ok=True)  # the defaults may have changed
+            kgwatch(kept, "init")
+            kgwatch(kept, "package")
+            copy_workspace(kept, folder)
+
+    return once("packaged", fill)
 
 
 @pytest.fixture(scope="session")
@@ -81,10 +123,15 @@ def bundle_folder(packaged):
 
 
 @pytest.fixture(scope="session")
-def finished(packaged, tmp_path_factory):
+def finished(packaged, once):
     """A workspace after a default `kgwatch run`, and what that printed. Copy it to change it."""
-    folder = copy_workspace(packaged, tmp_path_factory.mktemp("finished") / "workspace")
-    return SimpleNamespace(folder=folder, output=kgwatch(folder, "run"))
+
+    def fill(folder):
+        workspace = copy_workspace(packaged, folder / "workspace")
+        (folder / "output").write_text(kgwatch(workspace, "run"))
+
+    folder = once("finished", fill)
+    return SimpleNamespace(folder=folder / "workspace", output=(folder / "output").read_text())
 
 
 @pytest.fixture

@@ -1,7 +1,6 @@
 """Generation against a real llama.cpp server, whose tiny model makes real mistakes."""
 
 import json
-import shutil
 import socket
 import subprocess
 import time
@@ -16,6 +15,7 @@ from safetensors.torch import load_file
 from kgwatch.errors import KgwatchError
 from kgwatch.graph.generate import generate_graph
 from kgwatch.graph.settings import GraphSettings
+from tests.programs import require_program
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
@@ -64,7 +64,7 @@ def write_gguf(folder, path):
 
 @pytest.fixture
 def llama_server(tmp_path):
-    assert shutil.which("llama-server"), "llama-server (conda-forge's llama.cpp) must be on PATH"
+    require_program("llama-server")
     files = ["config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors"]
     write_gguf(Path(snapshot_download(MODEL, allow_patterns=files)), tmp_path / "model.gguf")
     with socket.socket() as free:

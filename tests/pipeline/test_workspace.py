@@ -34,8 +34,8 @@ def test_init_again_keeps_what_the_user_wrote():
 
 def test_dvc_watches_the_installed_code_by_portable_paths():
     deps = declared()["stages"]["train"]["deps"]
-    assert ".kgwatch/code/model" in deps
-    assert Path(".kgwatch/code/model/training.py").is_file()
+    assert ".kgwatch/code/training" in deps
+    assert Path(".kgwatch/code/training/loop.py").is_file()
     assert Path(".kgwatch/bin/kgwatch").is_file()
 
 

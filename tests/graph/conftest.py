@@ -68,7 +68,7 @@ class ScriptedLlm(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.endpoint = f"http://127.0.0.1:{self.server_port}/v1"
-        self.script, self.requests, self.authorizations = [], [], []
+        self.script, self.requests, self.headers = [], [], []
         self.closing = threading.Event()
 
     @property
@@ -97,7 +97,7 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         llm = self.server
         llm.requests.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-        llm.authorizations.append(self.headers["Authorization"])
+        llm.headers.append(self.headers)
         status, body = llm.script.pop(0) if llm.script else (400, "the script has run out")
         if status is None:
             llm.closing.wait()

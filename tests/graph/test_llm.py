@@ -1,4 +1,6 @@
 import json
+import os
+import re
 import socket
 import traceback
 
@@ -118,14 +120,27 @@ def test_the_key_is_sent_and_kept_nowhere(llm, generate, monkeypatch, tmp_path):
     with pytest.raises(KgwatchError, match=f"check {KEY_VARIABLE}") as failure:
         generate("Fall")
 
-    assert set(llm.authorizations) == {f"Bearer {KEY}"}
+    assert {sent["Authorization"] for sent in llm.headers} == {f"Bearer {KEY}"}
     files = [path.read_text() for path in tmp_path.rglob("*.json")]
     assert len(files) == 2
     assert KEY not in "".join([repr(result), *files, *traceback.format_exception(failure.value)])
 
 
-def test_a_key_meant_for_openai_is_not_sent_elsewhere(llm, generate, monkeypatch):
-    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+def test_nothing_meant_for_openai_is_sent_elsewhere(llm, generate, monkeypatch):
+    for name in ("API_KEY", "ADMIN_KEY", "ORG_ID", "PROJECT_ID"):
+        monkeypatch.setenv(f"OPENAI_{name}", KEY)
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", f"Authorization: Bearer {KEY}\nX-Team: {KEY}")
+    monkeypatch.setenv(KEY_VARIABLE, "our-own-key")
     llm.says(["smoke"])
     generate()
-    assert KEY not in llm.authorizations[0]
+    assert KEY not in str(llm.headers[0])
+    assert llm.headers[0]["Authorization"] == "Bearer our-own-key"
+    assert os.environ["OPENAI_ORG_ID"] == KEY
+
+
+def test_an_endpoint_that_refuses_bounds_in_a_schema_gets_none(llm, generate):
+    llm.sends(400, "Invalid schema: 'maxItems' is not permitted.")
+    llm.says(["a"]).says(["b"]).says([["a", "b"]])
+    assert generate(depth=2).graph.edges == (("a", "b"),)
+    bounds = [re.findall("maxLength|minItems|maxItems", json.dumps(sent)) for sent in llm.requests]
+    assert bounds[0] and bounds[1:] == [[], [], []]

@@ -4,9 +4,11 @@ import hashlib
 import json
 import os
 import re
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self, TypeVar
+from urllib.parse import urlsplit
 
 import openai
 from pydantic import BaseModel, Field, ValidationError
@@ -19,12 +21,17 @@ from kgwatch.graph.settings import KEY_VARIABLE, GraphSettings
 MAX_REPLY_CHARACTERS = 200_000
 _RETRIES = 3
 _SHORTEST_SECRET = 8
+_FOR_OPENAI_ITSELF = ("OPENAI_ORG_ID", "OPENAI_PROJECT_ID")
 
 AnswerT = TypeVar("AnswerT", bound=Answer)
 
 
 class NoUsableAnswer(KgwatchError):
     """The endpoint works, but what its model writes does not make a graph."""
+
+
+class _BadRequest(KgwatchError):
+    """The endpoint answered with status 400."""
 
 
 class _Message(BaseModel):
@@ -57,16 +64,17 @@ class Llm:
         self._settings = settings
         self._cache = cache
         self._entries: list[Path] = []
+        self._takes_bounds = True
         self._key = os.environ.get(KEY_VARIABLE, "").strip()
         if not (self._key.isascii() and self._key.isprintable()):
             raise KgwatchError(f"{KEY_VARIABLE} holds characters that no API key has")
-        self._client = openai.OpenAI(
-            base_url=settings.endpoint,
-            # Given no key, the client would send OPENAI_API_KEY to whatever endpoint is set.
-            api_key=self._key or "no-key",
-            timeout=settings.timeout_s,
-            max_retries=_RETRIES,
-        )
+        with _without_openai_variables(str(settings.endpoint)):
+            self._client = openai.OpenAI(
+                base_url=settings.endpoint,
+                api_key=self._key or "no-key",
+                timeout=settings.timeout_s,
+                max_retries=_RETRIES,
+            )
 
     def __enter__(self) -> Self:
         return self
@@ -101,8 +109,26 @@ class Llm:
             entry.unlink(missing_ok=True)
 
     def _complete(self, prompt: str, kind: type[Answer]) -> _Completion:
-        schema = {"name": kind.__name__, "strict": True, "schema": kind.shape(self._settings.width)}
-        request = {
+        bounded = self._request(prompt, kind, self._settings.width)
+        # The turn is part of the identity: a prompt that is repeated wants a fresh reply.
+        identity = json.dumps([self._settings.endpoint, len(self._entries), bounded])
+        entry = self._cache / f"{hashlib.sha256(identity.encode()).hexdigest()}.json"
+        self._entries.append(entry)
+        with suppress(FileNotFoundError, ValidationError):
+            return _Completion.model_validate_json(entry.read_bytes())
+        completion = None
+        if self._takes_bounds:
+            try:
+                completion = self._send(bounded)
+            except _BadRequest:  # Azure and fine-tuned OpenAI models refuse a schema's bounds
+                self._takes_bounds = False
+        completion = completion or self._send(self._request(prompt, kind, None))
+        write_json(entry, completion.model_dump())
+        return completion
+
+    def _request(self, prompt: str, kind: type[Answer], width: int | None) -> dict[str, Any]:
+        schema = {"name": kind.__name__, "strict": True, "schema": kind.shape(width)}
+        return {
             "model": self._settings.model,
             "messages": [
                 {"role": "system", "content": SYSTEM},
@@ -110,17 +136,9 @@ class Llm:
             ],
             "response_format": {"type": "json_schema", "json_schema": schema},
         }
-        # The turn is part of the identity: a prompt that is repeated wants a fresh reply.
-        identity = json.dumps([self._settings.endpoint, len(self._entries), request])
-        entry = self._cache / f"{hashlib.sha256(identity.encode()).hexdigest()}.json"
-        self._entries.append(entry)
-        with suppress(FileNotFoundError, ValidationError):
-            return _Completion.model_validate_json(entry.read_bytes())
-        completion = self._send(request)
-        write_json(entry, completion.model_dump())
-        return completion
 
     def _send(self, request: dict[str, Any]) -> _Completion:
+        failure = KgwatchError
         # `create`, since `parse` raises on a fenced or cut-off reply that is worth logging.
         try:
             body = self._client.chat.completions.with_raw_response.create(**request).text
@@ -133,15 +151,28 @@ class Llm:
             detail = " ".join(self._without_key(error.response.text).split())[:300]
             hint = f" (check {KEY_VARIABLE})" if error.status_code in (401, 403) else ""
             fault = f"answered with status {error.status_code}{hint}: {detail!r}"
+            failure = _BadRequest if error.status_code == 400 else failure
         except openai.OpenAIError as error:
             fault = f"cannot be reached: {self._without_key(str(error.__cause__ or error))}"
         except ValidationError:
             fault = "did not answer with a chat completion; such a URL usually ends in /v1"
         # Raised out here, so that no chained exception carries the key into a log.
-        raise KgwatchError(f"the LLM endpoint {self._settings.endpoint} {fault}")
+        raise failure(f"the LLM endpoint {self._settings.endpoint} {fault}")
 
     def _without_key(self, text: str) -> str:
         return text.replace(self._key, "[key]") if self._key else text
+
+
+@contextmanager
+def _without_openai_variables(endpoint: str) -> Iterator[None]:
+    """A new client reads keys, accounts and headers from these, and sends them to any endpoint."""
+    kept = _FOR_OPENAI_ITSELF if urlsplit(endpoint).hostname == "api.openai.com" else ()
+    names = [name for name in os.environ if name.startswith("OPENAI_") and name not in kept]
+    hidden = {name: os.environ.pop(name) for name in names}
+    try:
+        yield
+    finally:
+        os.environ.update(hidden)
 
 
 def _read(choice: _Choice, kind: type[AnswerT]) -> AnswerT:

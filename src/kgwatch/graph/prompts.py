@@ -36,14 +36,16 @@ class Answer(BaseModel):
         return {next(iter(cls.model_fields)): content} if isinstance(content, list) else content
 
     @classmethod
-    def shape(cls, width: int) -> dict[str, Any]:
-        """The JSON schema to send. Its bounds stop a weak model from rambling."""
-        name = {"type": "string", "maxLength": MAX_NAME_LENGTH}
-        edge = _strict_object({"from": name, "to": name})
-        fields = {
-            "concepts": {"type": "array", "items": name, "minItems": 1, "maxItems": width},
-            "edges": {"type": "array", "items": edge, "minItems": 1, "maxItems": 3 * width},
+    def shape(cls, width: int | None) -> dict[str, Any]:
+        """The JSON schema to send. A `width` adds bounds, which stop a weak model rambling."""
+        name = {"type": "string"} | ({"maxLength": MAX_NAME_LENGTH} if width else {})
+        fields: dict[str, dict[str, Any]] = {
+            "concepts": {"type": "array", "items": name},
+            "edges": {"type": "array", "items": _strict_object({"from": name, "to": name})},
         }
+        if width:
+            fields["concepts"] |= {"minItems": 1, "maxItems": width}
+            fields["edges"] |= {"minItems": 1, "maxItems": 3 * width}
         return _strict_object({field: fields[field] for field in cls.model_fields})
 
 

@@ -10,6 +10,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from kgwatch.errors import KgwatchError
+from kgwatch.files import remove_scratch
 
 PARAMS = Path("params.yaml")
 DVC_FILE = Path("dvc.yaml")
@@ -63,6 +64,8 @@ def locked() -> Iterator[None]:
     except Timeout:
         raise KgwatchError(f"the workspace {Path.cwd()} is busy with another run") from None
     try:
+        for folder in (Path(), BUNDLE.parent, METRICS.parent):
+            remove_scratch(folder)
         yield
     finally:
         lock.release()

@@ -1,0 +1,31 @@
+"""Showing how far a long loop has come."""
+
+import logging
+import time
+from collections.abc import Collection, Iterable, Iterator
+from typing import TypeVar
+
+from tqdm import tqdm
+
+Item = TypeVar("Item")
+
+log = logging.getLogger(__name__)
+
+_BAR_AFTER_S = 2
+_LINE_EVERY_S = 20
+
+
+def progress(items: Iterable[Item], unit: str, total: int | None = None) -> Iterator[Item]:
+    """The items, with a bar on a terminal and elsewhere a line now and then.
+
+    `unit` says what is counted, such as "videos encoded". A short loop shows nothing.
+    """
+    total = len(items) if isinstance(items, Collection) else total
+    told = time.monotonic()
+    with tqdm(desc=unit, total=total, delay=_BAR_AFTER_S, leave=False, disable=None) as bar:
+        for done, item in enumerate(items, 1):
+            yield item
+            bar.update()
+            if bar.disable and time.monotonic() - told > _LINE_EVERY_S:
+                log.info("  %d of %d %s", done, total, unit)
+                told = time.monotonic()

@@ -141,7 +141,7 @@ def explain(args: argparse.Namespace) -> None:
         raise KgwatchError("--export saves a graph, not an event")
     if args.event:
         with State.open(args.state).reading() as db:
-            text = event_in_words(*find_event(db, args.event))
+            text = event_in_words(find_event(db, args.event))
     else:
         version = _chosen_version(args)
         text = version_in_words(version)

@@ -11,6 +11,7 @@ from kgwatch.edge.collector import Collector
 from kgwatch.edge.ingest.feed import Feed
 from kgwatch.edge.ingest.inbox import Lane, QueuedSample
 from kgwatch.edge.journal import Journal
+from kgwatch.edge.recent import RecentFootage
 from kgwatch.edge.recorder import Recorder
 from kgwatch.edge.store.cameras import load_camera, stored_level
 from kgwatch.edge.store.database import StateError
@@ -35,7 +36,8 @@ class Camera:
         self.name = feed.source.name
         self.feed = feed
         self.lane = lane
-        self.recorder = Recorder(self.name, detector, journal, feed.sampling.rate)
+        recent = RecentFootage(feed.sampling.rate, feed.source.live)
+        self.recorder = Recorder(self.name, detector, journal, recent)
         self.level = alert_level(rate)
         self.scored = 0
         self.lag_s = 0.0

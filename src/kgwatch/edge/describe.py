@@ -3,7 +3,7 @@
 from PIL import Image
 
 from kgwatch.adaptation.changes import marks_of
-from kgwatch.edge.store.events import EventRecord
+from kgwatch.edge.store.events import StoredEvent
 from kgwatch.edge.store.versions import HistoryEntry, Version
 from kgwatch.graph.picture import draw_graph
 
@@ -64,8 +64,10 @@ def step_in_words(step: HistoryEntry) -> str:
     return ". ".join(parts) + "."
 
 
-def event_in_words(event: EventRecord, verdict: bool | None) -> str:
-    review = {None: "not reviewed", True: "confirmed", False: "dismissed"}[verdict]
+def event_in_words(stored: StoredEvent) -> str:
+    event = stored.event
+    review = {None: "not reviewed", True: "confirmed", False: "dismissed"}[stored.verdict]
+    review += f" as {stored.verdict_mission}" if stored.verdict_mission else ""
     return "\n".join(
         [
             f"{event.title} on {event.camera} at {event.time} ({review})",

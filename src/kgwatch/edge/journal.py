@@ -14,8 +14,8 @@ from kgwatch.edge.store.cameras import add_peaks, expire_cameras, save_camera
 from kgwatch.edge.store.database import State, StateError, set_fact
 from kgwatch.edge.store.events import (
     PendingEvent,
+    claimed_media,
     expire_events,
-    latest_events,
     open_events,
     save_event,
 )
@@ -47,18 +47,19 @@ class Journal:
         """End the events that a crash left open, and delete the media that it left unclaimed."""
         with self.state.reading() as db:
             unfinished = open_events(db)
-            claimed = {name for event, _ in latest_events(db, -1) for name in event.media}
+            claimed = claimed_media(db)
         delete_unclaimed(self.state.media, claimed)
         for event in unfinished:
             ended = replace(event, type="end", sequence=event.sequence + 1, interrupted=True)
             self.report(PendingEvent(ended, self.clock.now_s))
 
     def report(self, entry: PendingEvent) -> None:
-        """Store an event's message and then send it."""
+        """Store an event's message and then, if it is an alert, send it."""
         self._entries[entry.event.id] = entry
         if len(self._entries) > _MAX_UNSAVED:
             del self._entries[next(iter(self._entries))]
-        self._outbox.put(entry.event.message())
+        if entry.kind == "alert":
+            self._outbox.put(entry.event.message())
         self.save()
 
     def save(self) -> None:

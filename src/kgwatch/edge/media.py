@@ -9,7 +9,7 @@ import shutil
 from collections.abc import Callable, Collection, Sequence
 from fractions import Fraction
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 import av
 import numpy as np
@@ -19,6 +19,9 @@ from kgwatch.files import atomic_write
 from kgwatch.video.frame import Frame
 
 log = logging.getLogger(__name__)
+
+CLIP_BEFORE_S = 4.0
+CLIP_BEFORE_PEAK_S, _CLIP_AFTER_PEAK_S = 16.0, 12.0
 
 _LONG_SIDE = 320
 _RESERVE_BYTES = 20_000_000  # left for the database, which needs room even to forget events
@@ -44,12 +47,20 @@ def to_jpeg_frame(frame: Frame) -> JpegFrame:
     return JpegFrame(frame.time_s, to_jpeg(frame.rgb(width, height)))
 
 
-def write_clip(path: Path, jpegs: Sequence[JpegFrame], rate: float) -> None:
+def clip_span(start_s: float, peak_s: float) -> tuple[float, float]:
+    """What an event's clip may show: always its peak, and its lead-in if that is near enough."""
+    return max(start_s - CLIP_BEFORE_S, peak_s - CLIP_BEFORE_PEAK_S), peak_s + _CLIP_AFTER_PEAK_S
+
+
+def write_clip(
+    target: Path | BinaryIO, jpegs: Sequence[JpegFrame], rate: float, crf: int = 23
+) -> None:
     """H.264 that keeps each frame's time, so that a clip can be trained on like any video."""
-    with av.open(str(path), "w", format="mp4", options={"movflags": "+faststart"}) as container:
-        stream = container.add_stream(
-            "libx264", math.ceil(rate), {"preset": "superfast", "tune": "zerolatency", "crf": "23"}
-        )
+    # The index goes first so that a browser can play as it loads. FFmpeg needs a path for that.
+    options = {"movflags": "+faststart"} if isinstance(target, Path) else {}
+    encoding = {"preset": "superfast", "tune": "zerolatency", "crf": str(crf)}
+    with av.open(target, "w", format="mp4", options=options) as container:
+        stream = container.add_stream("libx264", math.ceil(rate), encoding)
         stream.width, stream.height = Image.open(io.BytesIO(jpegs[0].jpeg)).size
         stream.pix_fmt, stream.time_base = "yuv420p", _TICK
         stream.codec_context.time_base, stream.codec_context.thread_count = _TICK, 1
@@ -58,6 +69,19 @@ def write_clip(path: Path, jpegs: Sequence[JpegFrame], rate: float) -> None:
             frame.pts, frame.time_base = round((jpeg.time_s - jpegs[0].time_s) / _TICK), _TICK
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
+
+
+def read_clip(clip: BinaryIO, start_s: float, from_s: float, to_s: float) -> list[JpegFrame]:
+    """The frames in a span of a clip that `write_clip` made, whose first frame is at `start_s`."""
+    jpegs = []
+    with av.open(clip, "r") as container:
+        container.streams.video[0].thread_count = 1
+        for frame in container.decode(video=0):
+            if (time_s := round(start_s + frame.time, 4)) > to_s:
+                break
+            if time_s >= from_s:
+                jpegs.append(JpegFrame(time_s, to_jpeg(frame.to_ndarray(format="rgb24"))))
+    return jpegs
 
 
 def keep(folder: Path, name: str, write: Callable[[Path], object]) -> str | None:

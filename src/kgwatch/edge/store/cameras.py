@@ -33,7 +33,7 @@ def expire_cameras(db: sqlite3.Connection, before_s: float) -> None:
 def stored_level(db: sqlite3.Connection, camera: str, rate: float) -> AlertLevel:
     rows = db.execute(
         "SELECT surprise, verdict FROM peaks LEFT JOIN events ON events.id = peaks.event "
-        "WHERE camera = ? AND verdict IS NOT 1",
+        "WHERE peaks.camera = ? AND verdict IS NOT 1",
         (camera,),
     ).fetchall()
     return alert_level(rate, [row[0] for row in rows], [row[0] for row in rows if row[1] == 0])

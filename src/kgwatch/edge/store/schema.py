@@ -27,6 +27,27 @@ CREATE TABLE segments (clock_s REAL NOT NULL, body BLOB NOT NULL)
 
 _TO_FORMAT_2: list[str | Callable[[sqlite3.Connection], None]] = [
     "ALTER TABLE graphs RENAME COLUMN knowledge TO graph_state",
+    "ALTER TABLE events ADD COLUMN number INTEGER",
+    "ALTER TABLE events ADD COLUMN kind TEXT NOT NULL DEFAULT 'alert'",
+    "ALTER TABLE events ADD COLUMN camera TEXT",
+    "ALTER TABLE events ADD COLUMN mission TEXT",
+    "ALTER TABLE events ADD COLUMN time TEXT",
+    "ALTER TABLE events ADD COLUMN verdict_mission TEXT",
+    "ALTER TABLE events ADD COLUMN unsynced INTEGER",
+    "ALTER TABLE events ADD COLUMN discarded INTEGER NOT NULL DEFAULT 0",
+    """UPDATE events SET number = rowid, unsynced = iif(verdict IS NULL, NULL, rowid),
+        camera = json_extract(body, '$.camera'), mission = json_extract(body, '$.mission'),
+        time = json_extract(body, '$.time'),
+        body = json_set(body, '$.clip_start_s', max(0, json_extract(body, '$.start_s') - 4))""",
+    "INSERT INTO facts SELECT 'event_counter', coalesce(max(rowid), 0) FROM events",
+    # Rows are large, so each index holds every column that its queries read.
+    "CREATE INDEX events_for_lists ON events (number, kind, verdict, camera, mission, time)",
+    "CREATE INDEX events_for_counts ON events (kind, verdict, camera, mission, time)",
+    """CREATE INDEX events_for_expiry
+        ON events (number, clock_s, bytes, open, verdict, unsynced, discarded)""",
+    "CREATE INDEX events_unsynced ON events (unsynced, verdict, bytes) WHERE unsynced IS NOT NULL",
+    "CREATE INDEX events_open ON events (number) WHERE open",
+    "CREATE TABLE evidence (version INTEGER, event INTEGER, PRIMARY KEY (version, event))",
 ]
 """Single SQL statements, or functions for what SQL cannot do. They run in this order."""
 

@@ -9,7 +9,6 @@ from typing import Any
 
 from flask import Flask, Response, abort, request, send_from_directory
 from flask.typing import ResponseReturnValue
-from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from waitress import create_server
 
 from kgwatch.edge.describe import changes_in_words, draw_mission, step_in_words
@@ -75,7 +74,9 @@ def _add_monitoring(app: Flask, watcher: Watcher) -> None:
 
     @app.get("/metrics")
     def metrics() -> Response:
-        return Response(metrics_text(watcher), content_type=CONTENT_TYPE_PLAIN_0_0_4)
+        return Response(
+            metrics_text(watcher), content_type="text/plain; version=0.0.4; charset=utf-8"
+        )
 
     @app.get("/api/status")
     def box_status() -> dict[str, Any]:
@@ -87,7 +88,7 @@ def _add_events(app: Flask, watcher: Watcher) -> None:
     def events() -> dict[str, Any]:
         skip = request.args.get("page", 0, type=int) % 2**32 * _EVENTS_A_PAGE
         with watcher.state.reading() as db:
-            found = latest_events(db, _EVENTS_A_PAGE + 1, skip)
+            found = latest_events(db, skip + _EVENTS_A_PAGE + 1)[skip:]
         shown = [{**asdict(event), "verdict": verdict} for event, verdict in found]
         return {"events": shown[:_EVENTS_A_PAGE], "more": len(shown) > _EVENTS_A_PAGE}
 

@@ -3,13 +3,14 @@ import pytest
 
 from kgwatch.video.decode import VideoReader
 from kgwatch.video.flow import cell_means
+from kgwatch.video.mask import NO_MASK, Mask, rectangle
 from kgwatch.video.sampler import Sampler, Sampling
 from kgwatch.video.synthetic import Event, draw_video
 
 EVERY_VIEW = Sampling(crop_ticks=(0, 0), scene_ticks=(0, 0), changed_cells=0)
 
 
-def samples(path, settings=Sampling(), mask=()):  # noqa: B008
+def samples(path, settings=Sampling(), mask=NO_MASK):  # noqa: B008
     with VideoReader(path, rate=settings.rate) as reader:
         return list(Sampler(settings, mask).samples(reader))
 
@@ -20,11 +21,11 @@ def distance(image, other):
 
 
 @pytest.mark.parametrize(
-    ("frames", "samples"), [(1, 1), (3, 1), (31, 4), (32, 4), (33, 4), (35, 5)]
+    ("frames", "count"), [(1, 1), (3, 1), (31, 4), (32, 4), (33, 4), (35, 5)]
 )
-def test_every_video_has_a_sample_and_the_tail_has_one_rule(tmp_path, frames, samples):
+def test_every_video_has_a_sample_and_the_tail_has_one_rule(tmp_path, frames, count):
     found = samples(draw_video(tmp_path / "v.mp4", [Event("Walking")], frames / 15))
-    assert len(found) == samples
+    assert len(found) == count
 
 
 def test_samples_follow_time_and_not_the_frame_rate(tmp_path):
@@ -63,7 +64,9 @@ def test_a_person_lying_still_stays_in_view(tmp_path):
     assert distance(last.crop, lying.crop) < distance(lying.crop, found[0].crop) / 3
 
 
-def test_a_mask_hides_activity_from_the_model_but_not_from_snapshots(tmp_path):
-    found = samples(draw_video(tmp_path / "v.mp4", [Event("Fighting")], 2), mask=[(0, 0, 1, 1)])
+def test_a_mask_hides_activity_from_the_model(tmp_path):
+    found = samples(
+        draw_video(tmp_path / "v.mp4", [Event("Fighting")], 2), mask=Mask([rectangle(0, 0, 1, 1)])
+    )
     assert not any(sample.motion.any() for sample in found)
     assert found[-1].scene.pixels.std() == 0 < found[-1].picture.std()

@@ -1,10 +1,12 @@
 """Opening a file, a camera or a device, and reading its video packets."""
 
+import os
 import re
 import time
 from collections.abc import Iterator, Mapping
+from fractions import Fraction
 from pathlib import Path
-from typing import cast
+from typing import Any, BinaryIO, TypeVar, cast
 
 import av
 from av.format import Flags
@@ -12,45 +14,108 @@ from av.stream import Disposition
 
 from kgwatch.errors import KgwatchError
 
+VIDEO_SUFFIXES = frozenset(
+    {".mp4", ".m4v", ".mov", ".3gp", ".mkv", ".webm", ".avi", ".asf", ".wmv", ".flv", ".ogv"}
+    | {".ts", ".mts", ".m2ts", ".mpg", ".mpeg", ".vob", ".mxf", ".dv", ".dav", ".ifv", ".gif"}
+    | {".h264", ".264", ".h265", ".265", ".hevc", ".mjpeg", ".mjpg", ".y4m"}
+)
+ASSUMED_FPS, MAX_FPS = 25, 240
 # Containers that hold their own video. Playlists, which name other files and hosts, are not here.
 _FILE_FORMATS = (
     "mov,matroska,avi,mpegts,mpeg,asf,flv,live_flv,dhav,ifv,mxf,nut,ogg,dv,wtv,rm,gif,ivf,obu,"
     "h264,hevc,m4v,mpegvideo,mjpeg,mpjpeg,jpeg_pipe,yuv4mpegpipe"
 )
+_BARE_JPEG_FORMATS = ("mjpeg", "mpjpeg", "jpeg_pipe")
+# Tags need not be UTF-8. PyAV 19 allows for that by itself, and has dropped this argument.
+_ANY_TAGS: dict[str, Any] = (
+    {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
+)
 _URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://")
 _LAST_PACKET_SLACK_S = 0.25
 _FRAMING_BYTES = 64
+_Item = TypeVar("_Item")
 
 
 class Stalled(KgwatchError):
     """A live source sent nothing before its deadline."""
 
 
-class Container:
+class PacketSource:
+    """Packets of compressed video, and what is known of their timing."""
+
+    name: str
+    codec: av.VideoCodecContext
+    period_s: float
+    """The nominal time between frames."""
+    states_rate = True
+    """False if `period_s` is only assumed."""
+    stamps_frames = False
+    """Whether packets say when they are shown."""
+    live = False
+    clock_may_be_reset = False
+    start_s: float | None = None
+    pixel_aspect: Fraction | None = None
+    waited_s = 0.0
+    """The time spent waiting for packets."""
+
+    def packets(self) -> Iterator[av.Packet | None]:
+        """The video packets, with `None` wherever some are known to be lost."""
+        raise NotImplementedError
+
+    def close(self) -> None:
+        """Let go of the file or the connection."""
+
+    def seconds(self, ticks: int | None) -> float | None:
+        return None
+
+    def stamp(self, frame: av.VideoFrame) -> float | None:
+        return self.seconds(frame.pts) if self.stamps_frames else None
+
+    def missing_tail_s(self) -> float:
+        """How much video the header promises beyond what `packets` gave."""
+        return 0.0
+
+    @staticmethod
+    def decoder(name: str) -> av.VideoCodecContext:
+        return cast(av.VideoCodecContext, av.CodecContext.create(name, "r"))
+
+    @staticmethod
+    def picture_packet(picture: bytes) -> av.Packet:
+        packet = av.Packet(len(picture))  # Made by size, it has the padding that decoders read.
+        packet.update(picture)
+        packet.is_keyframe = True
+        return packet
+
+    def _timed(self, items: Iterator[_Item]) -> Iterator[_Item]:
+        self._waiting_since = time.monotonic()
+        for item in items:
+            self.waited_s += time.monotonic() - self._waiting_since
+            yield item
+            self._waiting_since = time.monotonic()
+
+
+class Container(PacketSource):
     """An open container and its main video stream. No message holds a live source's address."""
 
     def __init__(
         self,
-        source: Path | str,
+        source: Path | str | BinaryIO,
         format: str | None = None,
         options: Mapping[str, str] | None = None,
         timeout: float | None = None,
     ) -> None:
-        self.live = isinstance(source, str) and bool(format or _URL.match(source))
+        self.live = not is_local(source, format)
         self.name = "the stream" if self.live else str(source)
         self._timeout = timeout
         self._waiting_since = time.monotonic()
         options = dict(options or {})
         if not self.live:
-            source = f"file:{Path(source).absolute()}"
+            source = f"file:{Path(str(source)).absolute()}"
+        if not self.live or not isinstance(source, str):
             options |= {"protocol_whitelist": "file", "format_whitelist": _FILE_FORMATS}
         try:
             self._container = av.open(
-                str(source),
-                format=format,
-                container_options=options,
-                timeout=timeout,
-                metadata_errors="replace",
+                source, "r", format=format, container_options=options, timeout=timeout, **_ANY_TAGS
             )
         except (av.FFmpegError, ValueError) as error:
             raise self._failure("open", error) from None
@@ -62,32 +127,29 @@ class Container:
         self._kind = self._container.format.name.split(",")[0]
         flags = Flags(self._container.format.flags)
         self.clock_may_be_reset = self.live or Flags.ts_discont in flags
-        self.stamps_frames = Flags.no_timestamps not in flags and self._kind != "avi"
-        """Whether packets say when they are shown. AVI stamps them in decoding order."""
+        # AVI stamps its packets in decoding order, and FFmpeg makes up the stamps of bare JPEGs.
+        is_raw = Flags.no_timestamps in flags or self._kind in _BARE_JPEG_FORMATS
+        self.stamps_frames = not is_raw and self._kind != "avi"
+        self.codec = self.stream.codec_context
+        rates = [self.codec.framerate] if is_raw else [stream.average_rate, stream.guessed_rate]
+        rate = next((rate for rate in rates if rate and rate <= MAX_FPS), None)
+        self.states_rate = bool(rate) or not is_raw
+        self.period_s = 1 / float(rate or ASSUMED_FPS)
+        self.start_s = self.seconds(stream.start_time)
+        self.pixel_aspect = self.stream.sample_aspect_ratio
         self._reached_s = 0.0
 
     def close(self) -> None:
         self._container.close()
-
-    @property
-    def period_s(self) -> float:
-        """The nominal time between frames."""
-        rates = self.stream.average_rate, self.stream.guessed_rate
-        if not self.stamps_frames and self._kind != "avi":
-            rates = self.stream.codec_context.framerate, self.stream.average_rate
-        return 1 / float(next((rate for rate in rates if rate and rate <= 240), 25))
 
     def seconds(self, ticks: int | None) -> float | None:
         base = self.stream.time_base
         return None if ticks is None or not base else ticks * base.numerator / base.denominator
 
     def stamp(self, frame: av.VideoFrame) -> float | None:
-        if self.stamps_frames:
-            return self.seconds(frame.pts)
-        return self.seconds(frame.dts) if self._kind == "avi" else None
+        return self.seconds(frame.dts) if self._kind == "avi" else super().stamp(frame)
 
     def packets(self) -> Iterator[av.Packet | None]:
-        """The video packets, with `None` wherever the container is known to have lost some."""
         find_losses = self._transport_losses if self._kind == "mpegts" else self._losses
         try:
             yield from find_losses(self._demux())
@@ -97,14 +159,12 @@ class Container:
             yield None
 
     def _demux(self) -> Iterator[av.Packet]:
-        self._waiting_since = time.monotonic()
-        for packet in self._container.demux():
+        for packet in self._timed(self._container.demux()):
             if packet.size:
                 if packet.pts is not None and packet.time_base:
                     end_s = float((packet.pts + (packet.duration or 0)) * packet.time_base)
                     self._reached_s = max(self._reached_s, end_s)
                 yield packet
-                self._waiting_since = time.monotonic()
 
     def _transport_losses(self, packets: Iterator[av.Packet]) -> Iterator[av.Packet | None]:
         """This demuxer flags the last packet but one before a break."""
@@ -134,7 +194,6 @@ class Container:
             yield None if packet.is_corrupt else packet
 
     def missing_tail_s(self) -> float:
-        """How much video the header promises beyond what `packets` gave."""
         if self.live:
             return 0.0
         size = self._container.size
@@ -161,3 +220,15 @@ class Container:
         if not self.live and not isinstance(error, OSError):
             reason = "it is not a video file, or it is damaged or unfinished"
         return KgwatchError(f"cannot {action} {self.name}: {reason}")
+
+
+def is_local(source: object, format: str | None) -> bool:
+    """A `Path` is. So is a string, unless it is a URL or `format` names a device."""
+    if isinstance(source, str):
+        return not (format or _URL.match(source))
+    return isinstance(source, Path)
+
+
+def printable(name: object) -> str:
+    """A file's name with any byte that is not UTF-8 written as \\xNN."""
+    return os.fsencode(str(name)).decode(errors="backslashreplace")

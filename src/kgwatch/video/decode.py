@@ -1,8 +1,11 @@
 """Decoding files and live streams alike into timed frames, with an account of what was lost."""
 
 import heapq
+import logging
+import os
 from collections import deque
 from collections.abc import Iterator, Mapping
+from fractions import Fraction
 from pathlib import Path
 from typing import Self
 
@@ -11,21 +14,27 @@ from av.codec.context import Flags
 
 from kgwatch.errors import KgwatchError
 from kgwatch.video.clock import Clock
-from kgwatch.video.container import Container, Stalled
+from kgwatch.video.container import ASSUMED_FPS, Container, PacketSource, Stalled, is_local
 from kgwatch.video.frame import Display, Frame
+from kgwatch.video.pictures import FPS_FILE, PictureFolder, stated_fps
+
+log = logging.getLogger(__name__)
 
 __all__ = ["Frame", "Stalled", "VideoReader"]
 
 MAX_WIDTH, MAX_HEIGHT = 8192, 4320
 """A frame of any shape may have as many pixels as this one."""
 _MAX_LIVE_GAPS = 1000
+_HALF_WIDTH_SIZES = ((960, 1080), (944, 1080))  # "1080N" of recorders, which seldom tag it
 
 
 class VideoReader:
     """Iterate once for the frames of a video. Decoding uses the calling thread only.
 
-    A `Path` is always a local file. So is a string, unless it is a URL or `format` names a device.
-    `timeout` is in seconds, for opening and for each read.
+    A `Path` is always a local file, or a folder of numbered pictures. So is a string, unless it is
+    a URL or `format` names a device. `timeout` is in seconds, for opening and for each read.
+
+    `fps` is the rate of a video that has no timestamps, and `aspect` its width over its height.
 
     With `rate`, the caller needs only the first frame at or after each multiple of 1 / `rate`
     seconds. Those always come; of the others, any that no frame refers to is not decoded.
@@ -37,22 +46,30 @@ class VideoReader:
 
     def __init__(
         self,
-        source: Path | str,
+        source: Path | str | PacketSource,
         *,
         format: str | None = None,
         options: Mapping[str, str] | None = None,
         timeout: float | None = None,
         rate: float | None = None,
+        fps: float | None = None,
+        aspect: float | None = None,
     ) -> None:
         self.gaps: list[tuple[float, float]] = []
-        self._source = Container(source, format, options, timeout)
-        self._codec = self._source.stream.codec_context
+        if isinstance(source, PacketSource):
+            self._source = source
+        elif is_local(source, format) and os.path.isdir(source):  # noqa: PTH112  (never raises)
+            self._source = PictureFolder(Path(source))
+        else:
+            self._source = Container(source, format, options, timeout)
+        self._codec = self._source.codec
+        self._aspect = aspect
         self._check_size(self._codec.width, self._codec.height)
         self._codec.thread_count = 1
         # Damaged frames come out marked. Failing on every error instead would also refuse the
         # malformed private data that some cameras put in each frame.
         self._codec.flags |= Flags.output_corrupt
-        self._clock = Clock(self._source.period_s, self._source.clock_may_be_reset)
+        self._clock = Clock(self._period_s(fps), self._source.clock_may_be_reset)
         self._display: Display | None = None
         self._lost_since: float | None = None
         self._lost_frames = 0
@@ -78,6 +95,11 @@ class VideoReader:
     def duration_s(self) -> float:
         return round(self._clock.end_s + self._lost_tail_s, 6)
 
+    @property
+    def waited_s(self) -> float:
+        """The time spent waiting for the source."""
+        return self._source.waited_s
+
     def __iter__(self) -> Iterator[Frame]:
         needs_keyframe = False
         for packet in self._source.packets():
@@ -94,6 +116,18 @@ class VideoReader:
         if self._display is None:
             raise KgwatchError(f"{self._source.name} has no frame that can be decoded")
         self._finish()
+
+    def _period_s(self, fps: float | None) -> float:
+        source = self._source
+        if not (fps or source.states_rate or source.live):
+            fps = stated_fps(Path(source.name))
+            if not fps:
+                log.warning(
+                    "%s states no frame rate, so its times rest on a guess of %d frames a second. "
+                    "Give the true rate with --fps, or in a file %s beside it",
+                    *(source.name, ASSUMED_FPS, FPS_FILE),
+                )
+        return 1 / fps if fps and not source.stamps_frames else source.period_s
 
     def _decode(self, packet: av.Packet) -> list[av.VideoFrame] | None:
         """The frames that this packet releases, or `None` if it is damaged."""
@@ -166,7 +200,7 @@ class VideoReader:
         if self._display is None:
             if self._source.live:
                 return  # Joining between keyframes is no damage.
-            if (start := self._source.seconds(self._source.stream.start_time)) is not None:
+            if (start := self._source.start_s) is not None:
                 self._clock.start_at(start)
         if self._lost_since is None:
             self._lost_since = self._clock.end_s
@@ -194,8 +228,10 @@ class VideoReader:
         if self._display is None or self._display.stored_size != (frame.width, frame.height):
             self._check_size(frame.width, frame.height)
             # The container's pixel shape overrides the codec's, but describes the first size only.
-            described_by = self._codec if self._display else self._source.stream
-            self._display = Display(frame, described_by.sample_aspect_ratio)
+            shape = self._codec.sample_aspect_ratio if self._display else self._source.pixel_aspect
+            if not shape and (frame.width, frame.height) in _HALF_WIDTH_SIZES:
+                shape = Fraction(1920, frame.width)
+            self._display = Display(frame, shape, self._aspect)
         return self._display
 
     def _check_size(self, width: int, height: int) -> None:

@@ -11,6 +11,8 @@ import av
 import numpy as np
 from av.video.reformatter import ColorRange, ColorTrc, Interpolation, VideoReformatter
 
+from kgwatch.video.mask import NO_MASK, Mask
+
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
 
@@ -21,7 +23,10 @@ class Display:
     Use it from one thread at a time.
     """
 
-    def __init__(self, first: av.VideoFrame, pixel_aspect: Fraction | None) -> None:
+    def __init__(
+        self, first: av.VideoFrame, pixel_aspect: Fraction | None, aspect: float | None = None
+    ) -> None:
+        """`aspect`, the width over the height as shown, overrides the pixels' own shape."""
         self.stored_size = first.width, first.height
         matrix = first.side_data.get("DISPLAYMATRIX")
         a, b, _, c, d = (1, 0, 0, 0, 1) if matrix is None else memoryview(matrix).cast("i")[:5]
@@ -30,6 +35,8 @@ class Display:
         self._steps = (-1 if down < 0 else 1), (-1 if across < 0 else 1)
         size = max(1, round(first.width * (pixel_aspect or 1))), first.height
         self.width, self.height = size[::-1] if self._transposed else size
+        if aspect:
+            self.width = max(1, round(self.height * aspect))
         self._scalers: dict[tuple[int, int, str], VideoReformatter] = {}
         self._field_pickers: dict[tuple[str, int, int], av.filter.Graph] = {}
 
@@ -89,6 +96,8 @@ class Frame:
     """Seconds from the start of the video, rising."""
     _decoded: av.VideoFrame
     _display: Display
+    mask: Mask = NO_MASK
+    """Hidden in every picture of this frame."""
 
     @property
     def width(self) -> int:
@@ -101,11 +110,11 @@ class Frame:
 
     def rgb(self, width: int, height: int) -> np.ndarray:
         """(height, width, 3) uint8, full range, area-scaled."""
-        return self._display.picture(self._decoded, width, height, grey=False)
+        return self.mask.apply(self._display.picture(self._decoded, width, height, grey=False))
 
     def grey(self, width: int, height: int) -> np.ndarray:
         """(height, width) uint8, full range, area-scaled."""
-        return self._display.picture(self._decoded, width, height, grey=True)
+        return self.mask.apply(self._display.picture(self._decoded, width, height, grey=True))
 
 
 HDR_CURVES = (ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67)

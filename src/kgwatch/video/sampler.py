@@ -6,9 +6,8 @@ is old enough and the picture has changed since; otherwise samples share it, and
 Motion is cheap to measure, and decides how old is enough.
 """
 
-import math
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,6 +17,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from kgwatch.video.crop import Rectangle, busiest_square
 from kgwatch.video.flow import cell_means
 from kgwatch.video.frame import Frame
+from kgwatch.video.mask import NO_MASK, Mask
 from kgwatch.video.motion import STATISTICS, FrameMotion, describe_motion, measure_motion
 
 _GREY_WIDTH, _GREY_HEIGHT = 160, 128
@@ -69,16 +69,16 @@ class EncoderImage:
 class Sample:
     time_s: float
     picture: np.ndarray
-    """uint8 RGB without the mask, for snapshots and clips."""
+    """uint8 RGB as the frame shows it, for snapshots and clips."""
     crop: EncoderImage
     scene: EncoderImage
     motion: np.ndarray
 
 
 class Sampler:
-    """Push one camera's frames in order. `mask` lists boxes to ignore, in fractions of a frame."""
+    """Push one camera's frames in order. The model sees nothing under `mask`."""
 
-    def __init__(self, settings: Sampling, mask: Sequence[Rectangle] = ()) -> None:
+    def __init__(self, settings: Sampling, mask: Mask = NO_MASK) -> None:
         self._settings = settings
         self._mask = mask
         self._steps: deque[FrameMotion] = deque(maxlen=settings.motion_ticks)
@@ -93,7 +93,7 @@ class Sampler:
         tick = self._tick_of(frame)
         if self._latest and tick <= self._tick_of(self._latest[0]):
             return None
-        grey = self._masked(frame.grey(_GREY_WIDTH, _GREY_HEIGHT)).astype(np.float32)
+        grey = self._mask.apply(frame.grey(_GREY_WIDTH, _GREY_HEIGHT)).astype(np.float32)
         if self._latest:
             before, grey_before = self._latest
             self._steps.append(measure_motion(grey_before, grey, frame.time_s - before.time_s))
@@ -135,7 +135,7 @@ class Sampler:
             return age >= settings.longest_ticks or (age >= least_ticks and has_changed(image))
 
         def take(side: int, box: Rectangle | None = None) -> EncoderImage:
-            image = Image.fromarray(self._masked(picture))
+            image = Image.fromarray(self._mask.apply(picture))
             resized = image.resize((side, side), Image.Resampling.BICUBIC, box)
             return EncoderImage(np.asarray(resized), tick, cells)
 
@@ -163,13 +163,3 @@ class Sampler:
             return np.maximum(np.mean([step.change for step in steps], axis=0) - 1, 0)
         drift = np.abs(cells - self._crop.cells) if self._crop else np.zeros_like(cells)
         return np.maximum(drift - self._settings.changed_levels / 2, 0)
-
-    def _masked(self, pixels: np.ndarray) -> np.ndarray:
-        if not self._mask:
-            return pixels
-        pixels = pixels.copy()
-        height, width = pixels.shape[:2]
-        for left, top, right, bottom in self._mask:
-            rows = slice(int(top * height), math.ceil(bottom * height))
-            pixels[rows, int(left * width) : math.ceil(right * width)] = 128
-        return pixels

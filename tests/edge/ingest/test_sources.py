@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from kgwatch.edge.ingest.sources import MAX_SOURCES, parse_sources
 from kgwatch.errors import KgwatchError
+from kgwatch.video.mask import rectangle
 
 
 def test_names_are_given_or_taken_from_the_source(tmp_path, monkeypatch):
@@ -57,7 +58,7 @@ def test_a_password_from_the_environment_may_hold_any_character(monkeypatch):
 def test_masks_go_to_the_camera_that_they_name():
     texts = ["a=rtsp://127.0.0.1/1", "b=rtsp://127.0.0.1/2"]
     a, b = parse_sources(texts, ["b=0,0,1,0.25", "b=.5, .5, 1, 1"])
-    assert (a.mask, b.mask) == ((), ((0, 0, 1, 0.25), (0.5, 0.5, 1, 1)))
+    assert (a.masks, b.masks) == ((), (rectangle(0, 0, 1, 0.25), rectangle(0.5, 0.5, 1, 1)))
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ from kgwatch.edge.ingest.sources import Source
 from kgwatch.edge.media import JpegFrame, to_jpeg_frame
 from kgwatch.errors import KgwatchError
 from kgwatch.video.decode import Frame, Stalled, VideoReader
+from kgwatch.video.mask import Mask
 from kgwatch.video.sampler import Sampler, Sampling
 
 log = logging.getLogger(__name__)
@@ -133,7 +134,7 @@ class Feed(threading.Thread):
                 yield frame
             self._count_gaps(reader)
 
-        for sample in Sampler(self.sampling, self.source.mask).samples(frames()):
+        for sample in Sampler(self.sampling, Mask(self.source.masks)).samples(frames()):
             due = origin + sample.time_s if self.source.live else time.monotonic()
             self._inbox.put(
                 self.source.name, QueuedSample(sample, tuple(jpegs), self.attempts, due)

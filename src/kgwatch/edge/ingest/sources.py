@@ -3,12 +3,15 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from kgwatch.edge.addresses import VARIABLE, Address
+from kgwatch.edge.tls import Trust
 from kgwatch.errors import KgwatchError
-from kgwatch.video.crop import Rectangle
+from kgwatch.video.container import printable
+from kgwatch.video.mask import Polygon, rectangle
+from kgwatch.video.pictures import numbered_pictures
 
 MAX_SOURCES = 64
 MAX_NAME_LENGTH = 200
@@ -20,8 +23,14 @@ _NAMED = re.compile(r"((?:(?!://)[^=])+)=(.+)", re.DOTALL)
 class Source:
     name: str
     place: Path | Address
-    mask: tuple[Rectangle, ...] = ()
-    """Areas to ignore: left, top, right and bottom as fractions of the picture."""
+    masks: tuple[Polygon, ...] = ()
+    """Areas that the model ignores and, unless `show_masked`, that no picture shows."""
+    zones: tuple[Polygon, ...] = ()
+    """If there are any, the model ignores the rest of the picture."""
+    show_masked: bool = False
+    fps: float | None = None
+    aspect: float | None = None
+    trust: Trust = field(default_factory=Trust)
 
     @property
     def live(self) -> bool:
@@ -41,29 +50,31 @@ def parse_sources(texts: Sequence[str], masks: Sequence[str] = ()) -> list[Sourc
         name, _, numbers = text.rpartition("=")
         if name not in by_name:
             raise KgwatchError(f"a mask must start with NAME=, one of: {', '.join(by_name)}")
-        by_name[name] = replace(by_name[name], mask=(*by_name[name].mask, _box(name, numbers)))
+        by_name[name] = replace(by_name[name], masks=(*by_name[name].masks, _box(name, numbers)))
     return list(by_name.values())
 
 
 def _parse_source(text: str, role: str) -> Source:
     name = None
-    if not _is_file(text) and (named := _NAMED.fullmatch(text)) and "@" not in named[1]:
+    if not _is_video(text) and (named := _NAMED.fullmatch(text)) and "@" not in named[1]:
         name, text = named[1].strip(), named[2]
         if not 0 < len(name) <= MAX_NAME_LENGTH or not name.isprintable():
             raise KgwatchError(f"{role} needs a name of 1 to {MAX_NAME_LENGTH} printable letters")
-    if _is_file(text) or _names_device(Path(text)):
-        return Source(name or Path(text).stem, Path(text))
+    if _is_video(text) or _names_device(Path(text)):
+        return Source(name or printable(Path(text).stem), Path(text))
     if "://" in text or VARIABLE.match(text):
         address = Address.parse(text, _SCHEMES, role)
         return Source(name or _camera_name(text, address), address)
     # What is neither may be a mistyped URL, password and all.
     shown = "" if re.search("[@=:]", text) else f" ({text})"
-    raise KgwatchError(f"{role}{shown} is not a video file, a camera device or a URL")
+    raise KgwatchError(
+        f"{role}{shown} is not a video file, a folder of numbered pictures, a device or a URL"
+    )
 
 
-def _is_file(text: str) -> bool:
+def _is_video(text: str) -> bool:
     try:
-        return Path(text).is_file()
+        return Path(text).is_file() or bool(text and numbered_pictures(Path(text)))
     except OSError:
         return False
 
@@ -82,11 +93,11 @@ def _camera_name(text: str, address: Address) -> str:
     return str(address).partition("://")[2] + (path if plain else "")
 
 
-def _box(name: str, numbers: str) -> Rectangle:
+def _box(name: str, numbers: str) -> Polygon:
     try:
         left, top, right, bottom = map(float, numbers.split(","))
         if 0 <= left < right <= 1 and 0 <= top < bottom <= 1:
-            return left, top, right, bottom
+            return rectangle(left, top, right, bottom)
     except ValueError:
         pass
     raise KgwatchError(

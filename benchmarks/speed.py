@@ -75,7 +75,7 @@ class Speed:
             report(f"1080p, {codec}", [self.against(self.int8, path) for path in large])
         large = [recode(self.scratch, quiet[0], (1920, 1080), "libx264", 24)]
         report("an idle camera at 1080p", [self.against(self.int8, path) for path in large])
-        build_encoder(SIGLIP, self.whole, self.scratch / "siglip")
+        build_encoder(SIGLIP, self.scratch / "siglip")
         siglip = baselines.int8_encoder(self.scratch / "siglip", self.scratch)
         report("ucf-whole, SigLIP", [self.against(siglip, path) for path in self.whole[1::8]])
         eager = baselines.eager_encoder(self.bundle.spec.name)

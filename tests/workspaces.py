@@ -1,6 +1,5 @@
 """Running kgwatch and DVC in a workspace as a user would, but unable to leave loopback."""
 
-import json
 import os
 import shutil
 import subprocess
@@ -71,11 +70,3 @@ def edit_params(folder, **sections):
     for key, value in sections.items():
         params[key] = {**params[key], **value} if isinstance(value, dict) else value
     YAML().dump(params, folder / "params.yaml")
-
-
-def skip_calibration(folder):
-    """The first real video calibrates the encoder anew. That is slow, and has a test of its own."""
-    recipe = folder / "artifacts/encoder/recipe.json"
-    recipe.write_text(
-        json.dumps(json.loads(recipe.read_text()) | {"calibrated_on_real_video": True})
-    )

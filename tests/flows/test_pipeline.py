@@ -10,7 +10,7 @@ from mlflow import MlflowClient
 
 from kgwatch.graph.storage import load_graph
 from kgwatch.pipeline.paths import read_json
-from tests.workspaces import ATTEMPTS, dvc, git, kgwatch, run, skip_calibration
+from tests.workspaces import ATTEMPTS, dvc, git, kgwatch, run
 
 
 def runs_of(folder, experiment):
@@ -110,7 +110,6 @@ def test_the_flow_runs_on_real_clips(real_data, workspace):
             for row in list(by_group.values())[:count]:
                 lines.append(f"{real_data / 'cctv' / row['path']},{label},{split},{row['group']}")
     (workspace / "street.csv").write_text("\n".join(lines))
-    skip_calibration(workspace)
 
     output = kgwatch(workspace, "run", "--data", "street.csv")
     metrics = read_json(workspace / "reports/metrics.json")

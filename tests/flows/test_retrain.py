@@ -15,7 +15,7 @@ from kgwatch.pipeline.paths import BUNDLE, METRICS, read_json
 from kgwatch.pipeline.stage_graph import STAGES
 from kgwatch.video.synthetic import Event, draw_video
 from rig.servers import free_port, wait_for
-from tests.workspaces import ATTEMPTS, SCRIPTS, edit_params, guarded_environment, skip_calibration
+from tests.workspaces import ATTEMPTS, SCRIPTS, edit_params, guarded_environment
 
 EVERY_20_SECONDS = "* * * * * */20"
 PROMPTLY = {
@@ -56,7 +56,6 @@ def test_a_scheduled_run_encodes_only_new_video_and_registers_its_bundle(workspa
     before = {path: path.stat().st_mtime_ns for path in cache.glob("embeddings/*/*")}
     shutil.copytree("artifacts/synthetic", "videos")
     edit_params(workspace, data="videos", simulate={"shifts": []})
-    skip_calibration(workspace)
     draw_video(Path("videos/new.mp4"), [Event("Arson")], 1)
     with Path("videos/manifest.csv").open("a") as manifest:
         manifest.write("new.mp4,Arson,test\n")

@@ -5,7 +5,6 @@ from dataclasses import replace
 import av
 import numpy as np
 import pytest
-from kgwatch.bundle import package as packaging
 
 from kgwatch.api import Bundle, Detector, KgwatchError, score_frames, score_video
 from kgwatch.data.catalogue import read_catalogue
@@ -14,6 +13,7 @@ from kgwatch.data.store import load_examples
 from kgwatch.evaluation.simulation.box import Setup
 from kgwatch.graph.offline import bundled_graph
 from kgwatch.inference.bundle import FORMAT
+from kgwatch.training import package as packaging
 from kgwatch.training.encoders.text import TextEncoder
 from kgwatch.training.trained import Trained
 from kgwatch.video.synthetic import Event, draw_video

@@ -10,7 +10,7 @@ from kgwatch.video.synthetic import Event, draw_video
 EVERY_VIEW = Sampling(crop_ticks=(0, 0), scene_ticks=(0, 0), changed_cells=0)
 
 
-def samples(path, settings=Sampling(), mask=NO_MASK):  # noqa: B008
+def sampled(path, settings=Sampling(), mask=NO_MASK):  # noqa: B008
     with VideoReader(path, rate=settings.rate) as reader:
         return list(Sampler(settings, mask).samples(reader))
 
@@ -20,22 +20,20 @@ def distance(image, other):
     return np.abs(cell_means((image.pixels.astype(int) - other.pixels).T, 8)).mean()
 
 
-@pytest.mark.parametrize(
-    ("frames", "count"), [(1, 1), (3, 1), (31, 4), (32, 4), (33, 4), (35, 5)]
-)
+@pytest.mark.parametrize(("frames", "count"), [(1, 1), (3, 1), (31, 4), (32, 4), (33, 4), (35, 5)])
 def test_every_video_has_a_sample_and_the_tail_has_one_rule(tmp_path, frames, count):
-    found = samples(draw_video(tmp_path / "v.mp4", [Event("Walking")], frames / 15))
+    found = sampled(draw_video(tmp_path / "v.mp4", [Event("Walking")], frames / 15))
     assert len(found) == count
 
 
 def test_samples_follow_time_and_not_the_frame_rate(tmp_path):
     for fps in (8, 25, 30):
-        times = [g.time_s for g in samples(draw_video(tmp_path / "v.mp4", [], 3, fps=fps))]
+        times = [g.time_s for g in sampled(draw_video(tmp_path / "v.mp4", [], 3, fps=fps))]
         np.testing.assert_allclose(times, np.arange(0.25, 3, 0.5), atol=1 / fps)
 
 
 def test_an_idle_camera_is_encoded_once_and_an_event_at_the_next_sample(tmp_path):
-    found = samples(draw_video(tmp_path / "v.mp4", [Event("Fighting", 6)], 8))
+    found = sampled(draw_video(tmp_path / "v.mp4", [Event("Fighting", 6)], 8))
     idle, busy = [g for g in found if g.time_s < 6], [g for g in found if g.time_s > 6]
     assert len({image for sample in idle for image in (sample.crop, sample.scene)}) == 2
     assert busy[0].crop is not idle[-1].crop
@@ -44,28 +42,28 @@ def test_an_idle_camera_is_encoded_once_and_an_event_at_the_next_sample(tmp_path
 
 def test_steady_activity_is_encoded_less_often_than_its_outbreak(tmp_path):
     walkers = [Event("Walking", start, start + 4) for start in range(0, 32, 4)]
-    found = samples(draw_video(tmp_path / "v.mp4", [*walkers, Event("Fighting", 32)], 36))
+    found = sampled(draw_video(tmp_path / "v.mp4", [*walkers, Event("Fighting", 32)], 36))
     steady, outbreak = ({g.crop for g in part} for part in (found[32:64], found[64:]))
     assert len(outbreak) / 4 >= 1 > 0.8 > len(steady) / 16
 
 
 def test_skipping_does_not_hide_slow_smoke(tmp_path):
     path = draw_video(tmp_path / "v.mp4", [Event("Smoke", 2)], 40, fps=8)
-    skipped, full = samples(path), samples(path, EVERY_VIEW)
+    skipped, full = sampled(path), sampled(path, EVERY_VIEW)
     grown = distance(full[0].scene, full[-1].scene)
     assert max(distance(a.scene, b.scene) for a, b in zip(skipped, full, strict=True)) < 0.7 * grown
     assert skipped[-1].time_s - skipped[-1].crop.tick / 8 < 10
 
 
 def test_a_person_lying_still_stays_in_view(tmp_path):
-    found = samples(draw_video(tmp_path / "v.mp4", [Event("Fall", 2)], 68, fps=8, size=(160, 120)))
+    found = sampled(draw_video(tmp_path / "v.mp4", [Event("Fall", 2)], 68, fps=8, size=(160, 120)))
     lying, last = found[30], found[-1]
     assert last.crop is not lying.crop, "the views were taken again after a minute"
     assert distance(last.crop, lying.crop) < distance(lying.crop, found[0].crop) / 3
 
 
 def test_a_mask_hides_activity_from_the_model(tmp_path):
-    found = samples(
+    found = sampled(
         draw_video(tmp_path / "v.mp4", [Event("Fighting")], 2), mask=Mask([rectangle(0, 0, 1, 1)])
     )
     assert not any(sample.motion.any() for sample in found)

@@ -11,6 +11,8 @@ from kgwatch.errors import KgwatchError
 from kgwatch.video.motion import STATISTICS
 from kgwatch.video.sampler import Sampling
 
+SPEC_FILE = "space.json"
+
 
 class FeatureSpec(BaseModel):
     """A feature row of video is the crop's embedding, the scene's, then the motion statistics."""
@@ -57,9 +59,9 @@ class FeatureSpec(BaseModel):
 
 
 def read_spec(folder: Path) -> FeatureSpec:
-    """The space of a built encoder, if this version of kgwatch can feed it."""
+    """The specification of a built encoder, if this version of kgwatch can feed it."""
     try:
-        spec = FeatureSpec.model_validate_json((folder / "space.json").read_bytes())
+        spec = FeatureSpec.model_validate_json((folder / SPEC_FILE).read_bytes())
     except (OSError, ValueError) as error:
         raise KgwatchError(f"{folder} holds no encoder that this kgwatch can read") from error
     if spec.sampling is None or spec.sampling.revision != Sampling().revision:

@@ -1,6 +1,5 @@
 """Embeddings kept by video content and encoder identity, so that each video is encoded once."""
 
-import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -26,7 +25,7 @@ def embed_video(path: Path, encoder: Encoder, cache: Path) -> FeatureSequence:
         raise KgwatchError(f"{path} cannot be read: {error.strerror}") from error
     try:
         return _load(entry)
-    except (OSError, EOFError, ValueError, KeyError, zipfile.BadZipFile):
+    except Exception:  # absent or damaged: each part of a zip file fails in its own way
         sequence = encode_video(path, encoder)
     with atomic_write(entry) as scratch:
         np.savez(scratch, **vars(sequence))

@@ -1,5 +1,6 @@
 """From the user's data to checked examples: embeddings of videos, or precomputed features."""
 
+import contextlib
 import ctypes.util
 import functools
 import logging
@@ -21,6 +22,7 @@ from kgwatch.pipeline import paths
 from kgwatch.pipeline.cluster import map_over
 from kgwatch.pipeline.embedding_cache import embed_video
 from kgwatch.pipeline.params import Params
+from kgwatch.video.sampler import Sampling
 from kgwatch.video.synthetic import draw_dataset
 
 log = logging.getLogger(__name__)
@@ -116,22 +118,22 @@ def _load(job: _Job, for_training: bool) -> Encoder:
 _RECIPE = paths.ENCODER / "recipe.json"
 
 
-def keep_encoder(params: Params, videos: Sequence[Video]) -> None:
-    """Build it only for another model, or for the first real video after synthetic video."""
+def keep_encoder(params: Params) -> None:
+    """Build the workspace's encoder, unless the one that it has is whole and of this recipe."""
     local = [params.checkpoint] if params.checkpoint else sorted(Path(params.encoder).glob("*"))
     model = [params.encoder, *(file_hash(path) for path in local if path.is_file())]
-    real = params.data is not None
-    try:
-        read_spec(paths.ENCODER)
-        kept = paths.read_json(_RECIPE)
-        if kept["model"] == model and (kept["calibrated_on_real_video"] or not real):
+
+    def recipe() -> dict[str, object]:
+        built = sorted(path for path in paths.ENCODER.iterdir() if path != _RECIPE)
+        checksums = {path.name: file_hash(path) for path in built}
+        return {"model": model, "sampling": Sampling().model_dump_json(), "checksums": checksums}
+
+    with contextlib.suppress(OSError, ValueError):
+        if paths.read_json(_RECIPE) == recipe():
             return
-    except (KgwatchError, FileNotFoundError):
-        pass
 
     from kgwatch.training.encoders.quantize import build_encoder
 
-    log.info("  making an int8 encoder of %s, once for this workspace", params.encoder)
-    training = [video.path for video in videos if video.split == "train"]
-    build_encoder(params.encoder, training, paths.ENCODER, params.checkpoint)
-    write_json(_RECIPE, {"model": model, "calibrated_on_real_video": real})
+    log.info("  making an int8 encoder of %s", params.encoder)
+    build_encoder(params.encoder, paths.ENCODER, params.checkpoint)
+    write_json(_RECIPE, recipe())

@@ -10,6 +10,7 @@ from torch._decomp import get_decompositions
 from torch.fx.experimental.proxy_tensor import make_fx
 
 from kgwatch.inference.graph_state import Layout, causal_windows
+from kgwatch.inference.runtime import save_model
 from kgwatch.telemetry import switch_off_telemetry
 from kgwatch.training.trained import Trained
 
@@ -59,10 +60,4 @@ def _save(module: torch.nn.Module, inputs: tuple[Tensor, ...], shapes: list, pat
     with warnings.catch_warnings(), torch.no_grad():
         warnings.simplefilter("ignore")
         model = openvino.convert_model(module, example_input=inputs, input=list(map(list, shapes)))
-    # The converter numbers its names across a process. The same model must give the same file.
-    model.set_friendly_name(path.stem)
-    for number, node in enumerate(model.get_ordered_ops()):
-        node.set_friendly_name(f"node{number}")
-        for place, output in enumerate(node.outputs()):
-            output.set_names({f"node{number}.{place}"})
-    openvino.save_model(model, path, compress_to_fp16=False)
+    save_model(model, path)

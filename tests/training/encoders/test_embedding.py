@@ -22,8 +22,8 @@ def test_int8_agrees_with_the_float_tower(encoder, encoder_folder, synthetic):
         encode_video(clip, e).features for e in (encoder, TorchEncoder(encoder_folder, None, "cpu"))
     ]
     (crop, scene, motion), (float_crop, float_scene, float_motion) = map(encoder.spec.split, rows)
-    assert (crop * float_crop).sum(1).min() > 0.93
-    assert (scene * float_scene).sum(1).min() > 0.93
+    assert (crop * float_crop).sum(1).min() > 0.99
+    assert (scene * float_scene).sum(1).min() > 0.99
     np.testing.assert_array_equal(motion, float_motion)
 
 
@@ -41,8 +41,11 @@ def test_the_cache_goes_by_content_and_mends_itself(encoder, synthetic, tmp_path
     renamed = (tmp_path / clip).rename(tmp_path / "renamed.mp4")
     np.testing.assert_array_equal(embed_video(renamed, encoder, cache).features, first.features)
     assert entry.stat().st_mtime_ns == written
-    entry.write_bytes(entry.read_bytes()[:100])
-    np.testing.assert_array_equal(embed_video(renamed, encoder, cache).features, first.features)
+    whole = entry.read_bytes()
+    method = whole.index(b"PK\1\2") + 10
+    for damaged in (whole[:100], whole[:method] + b"\x63" + whole[method + 1 :]):
+        entry.write_bytes(damaged)
+        np.testing.assert_array_equal(embed_video(renamed, encoder, cache).features, first.features)
     shutil.copy(synthetic / "Normal" / "000.mp4", renamed)
     assert not np.array_equal(embed_video(renamed, encoder, cache).features, first.features)
 

@@ -26,7 +26,8 @@ def save_as_clip(checkpoint, folder):
     imagebind.load_imagebind(checkpoint).save_pretrained(folder)
     imagebind.load_tokenizer(checkpoint).save_pretrained(folder)
     preprocessing = {"image_mean": imagebind.IMAGE_MEAN, "image_std": imagebind.IMAGE_STD}
-    (folder / "preprocessor_config.json").write_text(json.dumps(preprocessing))
+    # As `processor.save_pretrained` writes it. Models on the hub have preprocessor_config.json.
+    (folder / "processor_config.json").write_text(json.dumps({"image_processor": preprocessing}))
     return str(folder)
 
 
@@ -36,7 +37,7 @@ def test_another_encoder_works_from_video_to_bundle(kind, method, synthetic, tmp
     if kind == "folder":
         name, checkpoint = save_as_clip(checkpoint, tmp_path / "clip"), None
     videos = read_catalogue(synthetic).videos
-    build_encoder(name, [video.path for video in videos[:4]], tmp_path / "encoder", checkpoint)
+    build_encoder(name, tmp_path / "encoder", checkpoint)
     encoder, text = Encoder(tmp_path / "encoder"), TextEncoder(name, checkpoint, tmp_path)
     examples = [Example(video, encode_video(video.path, encoder)) for video in videos]
     graphs, settings = [bundled_graph("Arson"), bundled_graph("Fighting")], TrainSettings(steps=10)

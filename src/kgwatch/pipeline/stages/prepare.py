@@ -19,7 +19,7 @@ def run(params: Params) -> None:
     if catalogue.precomputed:
         paths.ENCODER.mkdir(parents=True, exist_ok=True)
     else:
-        keep_encoder(params, catalogue.videos)
+        keep_encoder(params)
     examples, spec = read_examples(catalogue, paths.ENCODER, paths.DATA_DOCS, params)
     save_examples(paths.EXAMPLES, examples, spec.model_dump(mode="json"))
     about = {"name": data_root(data).name, "synthetic": params.data is None}

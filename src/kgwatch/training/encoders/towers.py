@@ -1,7 +1,6 @@
 """Pretrained image and text towers in torch: any CLIP, X-CLIP or SigLIP, or ImageBind."""
 
 import contextlib
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +15,11 @@ from kgwatch.training.encoders.xclip import SingleFrameTower
 
 IMAGEBIND = "imagebind"
 _FAMILIES = ("clip", "xclip", "siglip")
+_REVISIONS = {
+    "google/siglip2-base-patch16-224": "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2",
+    "microsoft/xclip-base-patch32": "a2e27a78a2b5d802e894b8a1ef14f3a8ce490963",
+}
+"""The shipped phrase vectors and the published figures belong to these commits on the hub."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +53,7 @@ class ImageTower(nn.Module):
     def __init__(self, towers: Towers) -> None:
         super().__init__()
         is_xclip = towers.model.config.model_type == "xclip"
-        self.vision = (SingleFrameTower if is_xclip else _AnySizeTower)(towers.model.vision_model)
+        self.vision = (SingleFrameTower if is_xclip else _PooledTower)(towers.model.vision_model)
         self.projection = getattr(towers.model, "visual_projection", nn.Identity())
         self.register_buffer("mean", 255 * torch.tensor(towers.mean).view(3, 1, 1))
         self.register_buffer("std", 255 * torch.tensor(towers.std).view(3, 1, 1))
@@ -59,13 +63,13 @@ class ImageTower(nn.Module):
         return self.projection(self.vision(pixels))
 
 
-class _AnySizeTower(nn.Module):
+class _PooledTower(nn.Module):
     def __init__(self, vision: Any) -> None:
         super().__init__()
         self.vision = vision
 
     def forward(self, pixels: Tensor) -> Tensor:
-        return self.vision(pixels, interpolate_pos_encoding=True).pooler_output
+        return self.vision(pixels).pooler_output
 
 
 def load_towers(name: str, checkpoint: Path | None = None) -> Towers:
@@ -102,8 +106,9 @@ def _load_pretrained(name: str) -> Towers:
 
 def _read_pretrained(name: str, **where: Any) -> Towers:
     from transformers import AutoConfig, AutoModel, AutoTokenizer
-    from transformers.utils import cached_file
+    from transformers.image_processing_base import ImageProcessingMixin
 
+    where["revision"] = _REVISIONS.get(name)
     family = AutoConfig.from_pretrained(name, **where).model_type
     if family not in _FAMILIES:
         raise KgwatchError(
@@ -116,6 +121,5 @@ def _read_pretrained(name: str, **where: Any) -> Towers:
         raise KgwatchError(f"the encoder {name!r} lacks the weights {min(report['missing_keys'])}")
     tokenizer = AutoTokenizer.from_pretrained(name, **where)
     # The image processor's class needs torchvision, and only these two values matter.
-    settings = Path(str(cached_file(name, "preprocessor_config.json", **where)))
-    preprocessing = json.loads(settings.read_bytes())
+    preprocessing, _ = ImageProcessingMixin.get_image_processor_dict(name, **where)
     return Towers(model, tokenizer, preprocessing["image_mean"], preprocessing["image_std"])

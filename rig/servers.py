@@ -75,11 +75,17 @@ class Server:
 
 
 class Mediamtx(Server):
-    def __init__(self, folder):
+    """With a certificate, cameras publish in the clear and are read through TLS."""
+
+    def __init__(self, folder, transport="tcp", certificate=None):
         super().__init__(folder, "mediamtx")
+        self.transport, rtp_port = transport, free_port() // 2 * 2
+        self._reading = ("rtsps", free_port()) if certificate else ("rtsp", self.port)
         settings = dict.fromkeys(("rtmp", "hls", "webrtc", "srt"), False) | {
             "rtspAddress": f"127.0.0.1:{self.port}",
-            "rtspTransports": ["tcp"],
+            "rtspTransports": [transport],
+            "rtpAddress": f"127.0.0.1:{rtp_port}",
+            "rtcpAddress": f"127.0.0.1:{rtp_port + 1}",
             "readTimeout": "120s",
             "authInternalUsers": [
                 {"user": "any", "permissions": [{"action": "publish"}]},
@@ -87,11 +93,19 @@ class Mediamtx(Server):
             ],
             "paths": {"all_others": None},
         }
+        if certificate:
+            settings |= {
+                "rtspEncryption": "optional",
+                "rtspsAddress": f"127.0.0.1:{self._reading[1]}",
+                "rtspServerCert": str(certificate.file),
+                "rtspServerKey": str(certificate.key),
+            }
         self.config.write_text(yaml.safe_dump(settings))
 
     def url(self, path):
         """As a user would write it. `Watch` puts the password in the environment."""
-        return f"rtsp://guard:${{CAMERA_PASSWORD}}@127.0.0.1:{self.port}/{path}"
+        scheme, port = self._reading
+        return f"{scheme}://guard:${{CAMERA_PASSWORD}}@127.0.0.1:{port}/{path}"
 
     def is_read(self, path):
         return f"is reading from path '{path}'" in self.log.read_text()
@@ -102,12 +116,12 @@ def _hashed(password):
 
 
 class Mosquitto(Server):
-    def __init__(self, folder):
+    def __init__(self, folder, settings=""):
         super().__init__(folder, "mosquitto")
         self.command.append("-c")
         self.config.write_text(
             f"listener {self.port} 127.0.0.1\nallow_anonymous true\n"
-            f"user {getpass.getuser()}\npersistence true\n"
+            f"user {getpass.getuser()}\npersistence true\n{settings}"
         )
         self.url = f"mqtt://127.0.0.1:{self.port}/site"
         self._clients = []
@@ -117,15 +131,17 @@ class Mosquitto(Server):
         for client in self._clients:
             client.disconnect()
 
-    def subscribe(self):
+    def subscribe(self, topic="site/#"):
         """A list that fills with (topic, text), also across a restart of the broker."""
         heard, ready = [], threading.Event()
-        client = Client(CallbackAPIVersion.VERSION2, "listener", clean_session=False)
+        client = Client(
+            CallbackAPIVersion.VERSION2, f"listener{len(self._clients)}", clean_session=False
+        )
         client.reconnect_delay_set(1, 1)
         self._clients.append(client)
-        client.on_connect = lambda *_: client.subscribe("site/#", qos=1)
+        client.on_connect = lambda *_: client.subscribe(topic, qos=1)
         client.on_subscribe = lambda *_: ready.set()
-        client.on_message = lambda _, __, m: heard.append((m.topic, m.payload.decode()))
+        client.on_message = lambda _, __, m: heard.append((m.topic, m.payload.decode("latin-1")))
         client.connect("127.0.0.1", self.port)
         client.loop_start()
         wait_for(ready.is_set, "the subscription")
@@ -174,17 +190,20 @@ class Publisher(threading.Thread):
         super().__init__(daemon=True)
         self.server, self.path, self.video, self.loop = server, path, video, loop
         self.frozen = self.stopping = False
-        self.began = None
+        self.began, self.connected = None, threading.Event()
 
     def run(self):
         url = f"rtsp://127.0.0.1:{self.server.port}/{self.path}"
         with (
             suppress(av.FFmpegError),  # The server may be killed.
             av.open(str(self.video)) as source,
-            av.open(url, "w", format="rtsp", options={"rtsp_transport": "tcp"}) as output,
+            av.open(
+                url, "w", format="rtsp", options={"rtsp_transport": self.server.transport}
+            ) as output,
         ):
             stream = output.add_stream_from_template(source.streams.video[0])
             output.start_encoding()
+            self.connected.set()
             wait_for(lambda: self.stopping or self.server.is_read(self.path), "a reader")
             self.began = time.monotonic()
             for packet in self._packets(source):

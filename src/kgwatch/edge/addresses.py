@@ -43,6 +43,12 @@ class Address:
             return None
         return unquote(self.parts.username), unquote(self.parts.password or "")
 
+    @property
+    def target(self) -> str:
+        """The path and query, as an HTTP request names them."""
+        query = f"?{self.parts.query}" if self.parts.query else ""
+        return quote((self.parts.path or "/") + query, safe="%/?&=:+,;$!*'()[]")
+
     def __str__(self) -> str:
         """Scheme, host and port alone: some cameras take their password in the path or query."""
         return f"{self.parts.scheme}://{self.parts.netloc.rpartition('@')[2]}"

@@ -103,8 +103,8 @@ class Watcher:
                 self.outbox.drain(0.25)
         finally:
             self._shut_down()
-        feeds = [camera.feed for camera in self.cameras.values()]
-        if failures := [f"{f.source.name}: {f.problem}" for f in feeds if f.state == "failed"]:
+        found = {name: camera.feed.condition for name, camera in self.cameras.items()}
+        if failures := [f"{name}: {c.problem}" for name, c in found.items() if c.state == "failed"]:
             raise KgwatchError("some files were not watched to their end: " + "; ".join(failures))
 
     def _score(self) -> None:
@@ -115,8 +115,8 @@ class Watcher:
                 self.cameras[name].observe(queued, row, self.version, self.scale)
         for camera in self.cameras.values():
             # In this order: a feed queues its last sample before it stops streaming.
-            if (state := camera.feed.state) != "streaming" and not camera.lane.samples:
-                camera.recorder.interrupt(cut_short=state != "ended")
+            if not (condition := camera.feed.condition).has_frames and not camera.lane.samples:
+                camera.recorder.interrupt(cut_short=condition.state != "ended")
 
     def _adapt(self) -> None:
         if self.learner and self.learner.is_due(self._clock.now_s):
@@ -156,9 +156,9 @@ class Watcher:
 
     def _shut_down(self) -> None:
         self._stop_feeds.set()
-        for name, camera in self.cameras.items():
-            self._inbox.end(name)
-            camera.recorder.interrupt(cut_short=camera.feed.state != "ended")
+        for camera in self.cameras.values():
+            self._inbox.end(camera.lane)
+            camera.recorder.interrupt(cut_short=camera.feed.condition.state != "ended")
         self.outbox.drain(_DRAIN_S)
         self.outbox.close()
         self._checkpoint()

@@ -1,34 +1,64 @@
 """One thread for each source: connecting, decoding, sampling, and connecting again."""
 
+import itertools
 import logging
 import math
 import threading
 import time
+from collections import deque
 from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from kgwatch.edge.addresses import Address
+from kgwatch.edge.clock import wall_time
+from kgwatch.edge.ingest.connect import connect
 from kgwatch.edge.ingest.inbox import Inbox, QueuedSample
+from kgwatch.edge.ingest.pace import Pace
 from kgwatch.edge.ingest.sources import Source
 from kgwatch.edge.media import JpegFrame, to_jpeg_frame
 from kgwatch.errors import KgwatchError
+from kgwatch.video import blindness
 from kgwatch.video.decode import Frame, Stalled, VideoReader
 from kgwatch.video.mask import Mask
-from kgwatch.video.sampler import Sampler, Sampling
+from kgwatch.video.quality import shortcoming
+from kgwatch.video.sampler import Sample, Sampler, Sampling
 
 log = logging.getLogger(__name__)
 
-FeedState = Literal["connecting", "streaming", "stalled", "down", "ended", "failed"]
+FeedState = Literal[
+    "connecting", "streaming", "poor", "blind", "stalled", "down", "ended", "failed"
+]
 
 MAX_LAG_S = 15.0
 """When decoding falls this far behind a camera, the backlog is dropped by connecting anew."""
 _FIRST_RETRY_S, _LONGEST_RETRY_S = 0.5, 30.0
 _STEADY_S = 10.0
-_STREAM_OPTIONS = {
-    "rtsp_transport": "tcp",  # over UDP, lost packets smear the picture
-    "allowed_media_types": "video",  # or sound alone would keep a stalled camera connected
-    "analyzeduration": "1000000",  # microseconds; the default delays the first score
-}
+_RATE_FRAMES = 40
+
+
+@dataclass(frozen=True)
+class Condition:
+    state: FeedState
+    problem: str | None = None
+    since: str = field(default_factory=wall_time)
+
+    @property
+    def has_frames(self) -> bool:
+        return self.state in ("streaming", "poor", "blind")
+
+    @property
+    def sees(self) -> bool:
+        return self.state in ("streaming", "poor")
+
+
+class _View:
+    """All that depends on a source's masks and zones, or on the encoder."""
+
+    def __init__(self, source: Source, sampling: Sampling) -> None:
+        self.sampling = sampling
+        self.ignored = Mask(source.masks, source.zones)
+        self.hidden = Mask(() if source.show_masked else source.masks)
+        self.blindness = blindness.BlindnessCheck()
 
 
 class Feed(threading.Thread):
@@ -42,41 +72,53 @@ class Feed(threading.Thread):
     ) -> None:
         super().__init__(daemon=True)
         self.source = source
-        self._state: FeedState = "connecting"
-        self._last_frame = math.inf
-        self.problem: str | None = None
+        self.timeout_s = timeout_s
         self.attempts = 0
         self.lost_s = 0.0
         """Video that was damaged, or skipped to catch up."""
-        self.sampling = sampling
-        self._timeout_s = timeout_s
+        self.lane = inbox.lanes[source.name]
+        self.stop = stop
+        self._view = _View(source, sampling)
+        self._condition = Condition("connecting")
+        self._last_frame = math.inf, ""
         self._inbox = inbox
-        self._stopping = stop
 
     @property
-    def state(self) -> FeedState:
+    def sampling(self) -> Sampling:
+        return self._view.sampling
+
+    @property
+    def condition(self) -> Condition:
         # A read's deadline does not cover a device, or packets that never make a picture.
-        silent = self.source.live and time.monotonic() - self._last_frame > self._timeout_s
-        return "stalled" if silent and self._state == "streaming" else self._state
+        arrived, since = self._last_frame
+        silent = self.source.live and time.monotonic() - arrived > self.timeout_s
+        if silent and self._condition.has_frames:
+            return Condition("stalled", "no picture arrives", since)
+        return self._condition
+
+    def configure(self, source: Source, sampling: Sampling) -> None:
+        """Change masks, zones or sampling from the next frame on, keeping the connection."""
+        if source != self.source or sampling is not self.sampling:
+            self.source, self._view = source, _View(source, sampling)
 
     def run(self) -> None:
         try:
             if self.source.live:
                 self._keep_connected()
             elif self._attempt():
-                self._state = "ended"
+                self._condition = Condition("ended")
         finally:
-            self._inbox.end(self.source.name)
+            self._inbox.end(self.lane)
 
     def _keep_connected(self) -> None:
         retry_s = _FIRST_RETRY_S
         while True:
             began = time.monotonic()
-            if self._attempt() and not self._stopping.is_set():
+            if self._attempt() and not self.stop.is_set():
                 self._report("down", "the stream ended")
-            if time.monotonic() - began > _STEADY_S + 2 * self._timeout_s:
+            if time.monotonic() - began > _STEADY_S + 2 * self.timeout_s:
                 retry_s = _FIRST_RETRY_S
-            if self._stopping.wait(retry_s):
+            if self.stop.wait(retry_s):
                 return
             retry_s = min(2 * retry_s, _LONGEST_RETRY_S)
 
@@ -85,7 +127,7 @@ class Feed(threading.Thread):
         self.attempts += 1
         broken: FeedState = "down" if self.source.live else "failed"
         try:
-            with self._open() as reader:
+            with connect(self.source, self.sampling.rate, self.timeout_s) as reader:
                 self._read(reader)
             return True
         except KgwatchError as error:
@@ -95,56 +137,60 @@ class Feed(threading.Thread):
             self._report(broken, f"cannot read the video: {type(error).__name__}")
         return False
 
-    def _open(self) -> VideoReader:
-        place = self.source.place
-        if not self.source.live:
-            return VideoReader(str(place), rate=self.sampling.rate)
-        if isinstance(place, Address):
-            url, device_format, options = place.parts.geturl(), None, _STREAM_OPTIONS
-        else:
-            url, device_format, options = str(place), "video4linux2", {}
-        return VideoReader(
-            url,
-            format=device_format,
-            options=options,
-            timeout=self._timeout_s,
-            rate=self.sampling.rate,
-        )
-
     def _read(self, reader: VideoReader) -> None:
+        pace, view, tick = Pace(), self._view, -1
+        sampler = Sampler(view.sampling, view.ignored)
         jpegs: list[JpegFrame] = []
-        origin = math.inf
 
-        def frames() -> Iterator[Frame]:
-            nonlocal origin
-            tick = -1
-            for frame in reader:
-                if self._stopping.is_set():
-                    return
-                # The earliest that any frame arrived, for its stamp, is taken as no lag.
-                origin = min(origin, time.monotonic() - frame.time_s)
-                if self.source.live:
-                    self._check_lag(time.monotonic() - origin - frame.time_s)
-                self._last_frame = time.monotonic()
-                if self._state != "streaming":
-                    self._report("streaming", None)
-                self._count_gaps(reader)
-                if tick != (tick := int(frame.time_s * self.sampling.rate)):
-                    jpegs.append(to_jpeg_frame(frame))
-                yield frame
+        def queue(sample: Sample | None) -> None:
+            if sample:
+                due = pace.origin + sample.time_s if self.source.live else time.monotonic()
+                queued = QueuedSample(sample, tuple(jpegs), self.attempts, due, view.sampling)
+                self._inbox.put(self.lane, queued)
+                jpegs.clear()
+
+        for frame in self._checked(reader, pace):
+            if view is not self._view:
+                view = self._view
+                sampler = Sampler(view.sampling, view.ignored)
+            frame = replace(frame, mask=view.hidden)
+            if tick != (tick := int(frame.time_s * view.sampling.rate)):
+                jpegs.append(to_jpeg_frame(frame))
+            queue(sampler.push(frame))
+        queue(sampler.finish())
+
+    def _checked(self, reader: VideoReader, pace: Pace) -> Iterator[Frame]:
+        """The frames, while an eye is kept on their lag, their gaps and what they show."""
+        times: deque[float] = deque(maxlen=_RATE_FRAMES)
+        second = -1
+        for frame in reader:
+            if self.stop.is_set():
+                return
+            now = time.monotonic()
+            lag_s = pace.lag_s(now, frame.time_s, reader.waited_s)
+            if self.source.live and lag_s > MAX_LAG_S:
+                self.lost_s += lag_s
+                raise KgwatchError("decoding fell behind the camera, so the backlog was dropped")
+            times.append(frame.time_s)
+            if second != (second := int(frame.time_s)):
+                self._judge(frame, times, now if self.source.live else frame.time_s)
+            self._last_frame = now, wall_time()
             self._count_gaps(reader)
+            yield frame
+        self._count_gaps(reader)
 
-        for sample in Sampler(self.sampling, Mask(self.source.masks)).samples(frames()):
-            due = origin + sample.time_s if self.source.live else time.monotonic()
-            self._inbox.put(
-                self.source.name, QueuedSample(sample, tuple(jpegs), self.attempts, due)
-            )
-            jpegs.clear()
-
-    def _check_lag(self, lag_s: float) -> None:
-        if lag_s > MAX_LAG_S:
-            self.lost_s += lag_s
-            raise KgwatchError("decoding fell behind the camera, so the backlog was dropped")
+    def _judge(self, frame: Frame, times: deque[float], time_s: float) -> None:
+        view, (width, height) = self._view, blindness.SIZE
+        view.blindness.push(time_s, frame.grey(width, height), view.ignored.covered(height, width))
+        # Most of the steps count, so that one pause is no low rate.
+        steps = sorted(later - earlier for earlier, later in itertools.pairwise(times))
+        fps = 1 / steps[len(steps) // 2] if times[-1] - times[0] >= _STEADY_S else math.inf
+        if view.blindness.reason:
+            self._report("blind", view.blindness.reason)
+        elif problem := shortcoming(fps, frame.width, frame.height):
+            self._report("poor", problem)
+        else:
+            self._report("streaming", None)
 
     def _count_gaps(self, reader: VideoReader) -> None:
         while reader.gaps:
@@ -154,8 +200,15 @@ class Feed(threading.Thread):
                 log.warning("%s: cannot decode %.1f s to %.1f s", self.source.name, start, end)
 
     def _report(self, state: FeedState, problem: str | None) -> None:
-        if problem and problem != self.problem:
+        before, now = self.condition, Condition(state, problem)
+        if (state, problem) == (self._condition.state, self._condition.problem):
+            if before is not self._condition:
+                self._condition = now
+            return
+        if problem:
             log.warning("%s: %s", self.source.name, problem)
-        elif not problem and self.source.live:
+        elif self.source.live:
             log.info("%s: streaming from %s", self.source.name, self.source.place)
-        self._state, self.problem = state, problem
+        # An outage is as old as its first symptom.
+        is_same_outage = not (before.has_frames or now.has_frames)
+        self._condition = replace(now, since=before.since) if is_same_outage else now

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from kgwatch.edge.ingest.sources import Source
 from kgwatch.edge.media import JpegFrame
-from kgwatch.video.sampler import EncoderImage, Sample
+from kgwatch.video.sampler import EncoderImage, Sample, Sampling
 
 DEPTH = 6
 """Samples that may wait for each camera: three seconds of video."""
@@ -21,6 +21,8 @@ class QueuedSample:
     connection: int
     due: float
     """When the camera took it, as nearly as is known, on the monotonic clock."""
+    sampling: Sampling | None = None
+    """That of the encoder for which it was taken."""
 
 
 @dataclass
@@ -53,8 +55,7 @@ class Inbox:
         self.only_files = not any(source.live for source in sources)
         self._changed = threading.Condition()
 
-    def put(self, name: str, queued: QueuedSample) -> None:
-        lane = self.lanes[name]
+    def put(self, lane: Lane, queued: QueuedSample) -> None:
         with self._changed:
             if not lane.live:
                 self._changed.wait_for(lambda: len(lane.samples) < DEPTH or lane.ended)
@@ -64,9 +65,9 @@ class Inbox:
             lane.samples.append(queued)
             self._changed.notify_all()
 
-    def end(self, name: str) -> None:
+    def end(self, lane: Lane) -> None:
         with self._changed:
-            self.lanes[name].ended = True
+            lane.ended = True
             self._changed.notify_all()
 
     @property

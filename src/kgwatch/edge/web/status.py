@@ -21,6 +21,7 @@ _BOX_METRICS = (
 )
 _CAMERA_METRICS = (
     ("camera_up", "up", "1 while frames arrive"),
+    ("camera_blind", "blind", "1 while the picture is blank, turned away or frozen"),
     ("camera_connections_total", "attempts", "Attempts to connect"),
     ("glimpses_scored_total", "scored", "Glimpses scored"),
     ("glimpses_dropped_total", "dropped", "Glimpses dropped to stay live"),
@@ -40,9 +41,9 @@ _RECEIVER_METRICS = (
 
 def problems(watcher: Watcher) -> list[str]:
     found = [
-        f"{name}: {camera.feed.problem or camera.feed.state}"
+        f"{name}: {camera.feed.condition.problem or camera.feed.condition.state}"
         for name, camera in watcher.cameras.items()
-        if camera.feed.state not in ("streaming", "ended")
+        if camera.feed.condition.state not in ("streaming", "ended")
     ]
     routes = watcher.outbox.routes
     found += [f"{name}: {route.problem}" for name, route in routes.items() if route.problem]
@@ -72,11 +73,16 @@ def status(watcher: Watcher) -> dict[str, Any]:
 
 
 def _camera_status(watcher: Watcher, camera: Camera) -> dict[str, Any]:
-    timeline = list(camera.timeline)
+    timeline, condition = list(camera.timeline), camera.feed.condition
     return {
         "name": camera.name,
-        "state": camera.feed.state,
-        "up": camera.feed.state == "streaming",
+        "state": condition.state,
+        "problem": condition.problem,
+        "since": condition.since,
+        "up": condition.has_frames,
+        "blind": condition.state == "blind",
+        "zones": camera.feed.source.zones,
+        "masks": camera.feed.source.masks,
         "attempts": camera.feed.attempts,
         "scored": camera.scored,
         "waiting": len(camera.lane.samples),

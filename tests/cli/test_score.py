@@ -1,9 +1,11 @@
 import csv
 import io
+import os
 import shutil
 import subprocess
 import sys
 
+import av
 import numpy as np
 import pytest
 
@@ -48,13 +50,29 @@ def test_names_stay_text_in_a_spreadsheet(capsys, bundle_folder, synthetic, tmp_
     assert {row["video"] for row in rows} == set(shown.values())
 
 
-def test_all_bad_videos_are_named_before_any_row(capsys, bundle_folder, synthetic, tmp_path):
-    (tmp_path / "notes.mp4").write_text("not a video")
-    videos = synthetic / "Normal/000.mp4", tmp_path / "notes.mp4", tmp_path / "absent.mp4"
-    status, rows, message = score(capsys, bundle_folder, *videos)
-    assert (status, rows) == (1, [])
-    assert "notes.mp4" in message
-    assert "absent.mp4" in message
+def test_bad_videos_are_named_and_the_rest_are_scored(capsys, bundle_folder, synthetic, tmp_path):
+    (tmp_path / "1-unfinished.mp4").write_text("not a video")
+    (tmp_path / "3.rec").touch()
+    shutil.copy(synthetic / "Normal/000.mp4", tmp_path / os.fsdecode(b"2-entr\xe9e.mp4"))
+    status, rows, message = score(capsys, bundle_folder, tmp_path / "absent.mp4", tmp_path)
+    assert (status, {row["video"] for row in rows}) == (1, {f"{tmp_path}/2-entr\\xe9e.mp4"})
+    assert all(name in message for name in ("1-unfinished.mp4", "absent.mp4", "3.rec"))
+
+
+def test_numbered_pictures_are_one_video_at_a_stated_rate(
+    capsys, bundle_folder, synthetic, tmp_path
+):
+    (clip := tmp_path / "clip").mkdir()
+    with av.open(synthetic / "Normal/000.mp4") as video:
+        for number, frame in zip(range(10), video.decode(video=0), strict=False):
+            frame.to_image().save(clip / f"{number}.jpg")
+    _, rows, message = score(capsys, bundle_folder, tmp_path)
+    assert [row["video"] for row in rows] == [str(clip)]
+    assert "a guess of 25" in message
+    assert main(["score", str(clip), "--bundle", str(bundle_folder), "--fps", "1"]) == 0
+    output = capsys.readouterr()
+    assert output.out.splitlines()[-1].split(",")[1] == "9.0"
+    assert "under 2 frames a second" in output.err
 
 
 def test_scoring_imports_nothing_of_the_train_extra(bundle_folder, synthetic):

@@ -4,8 +4,11 @@ import argparse
 import csv
 import re
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
+
+from kgwatch.video.corrections import parse_aspect, parse_fps
 
 _FORMULA_START = re.compile(r"(?:^|(?<=[;\t\r\n]))(?=[ \"]*[-=+@])")
 
@@ -14,7 +17,27 @@ def add_commands(commands: Any) -> None:
     score = commands.add_parser("score", help="score videos with a bundle, as CSV")
     score.add_argument("videos", nargs="+", type=Path, metavar="VIDEO", help="or a folder of them")
     score.add_argument("--bundle", required=True, type=Path, metavar="DIR")
+    add_corrections(score)
     score.set_defaults(handler=_score)
+
+
+def add_corrections(parser: argparse.ArgumentParser) -> None:
+    """--fps and --aspect, for any command that reads recordings."""
+    for flag, parse, metavar, text in (
+        ("--fps", parse_fps, "N", "the rate of raw streams and folders of numbered pictures"),
+        ("--aspect", parse_aspect, "W:H", "the true shape of pictures that are stored squeezed"),
+    ):
+        parser.add_argument(flag, type=_explaining(parse), metavar=metavar, help=text)
+
+
+def _explaining(parse: Callable[[str], float]) -> Callable[[str], float]:
+    def parsed(text: str) -> float:
+        try:
+            return parse(text)
+        except ValueError as error:
+            raise argparse.ArgumentTypeError(str(error)) from None
+
+    return parsed
 
 
 def _score(args: argparse.Namespace) -> None:
@@ -22,7 +45,7 @@ def _score(args: argparse.Namespace) -> None:
     from kgwatch.inference.scoring import score_columns, score_rows
 
     bundle = Bundle.open(args.bundle)
-    rows = score_rows(args.videos, bundle)
+    rows = score_rows(args.videos, bundle, args.fps, args.aspect)
     writer = csv.writer(sys.stdout, lineterminator="\n")
     writer.writerow(map(_cell, score_columns(bundle)))
     writer.writerows(map(_cell, row) for row in rows)

@@ -13,13 +13,13 @@ from av.format import Flags
 from av.stream import Disposition
 
 from kgwatch.errors import KgwatchError
+from kgwatch.video.corrections import ASSUMED_FPS, MAX_FPS
 
 VIDEO_SUFFIXES = frozenset(
     {".mp4", ".m4v", ".mov", ".3gp", ".mkv", ".webm", ".avi", ".asf", ".wmv", ".flv", ".ogv"}
     | {".ts", ".mts", ".m2ts", ".mpg", ".mpeg", ".vob", ".mxf", ".dv", ".dav", ".ifv", ".gif"}
     | {".h264", ".264", ".h265", ".265", ".hevc", ".mjpeg", ".mjpg", ".y4m"}
 )
-ASSUMED_FPS, MAX_FPS = 25, 240
 # Containers that hold their own video. Playlists, which name other files and hosts, are not here.
 _FILE_FORMATS = (
     "mov,matroska,avi,mpegts,mpeg,asf,flv,live_flv,dhav,ifv,mxf,nut,ogg,dv,wtv,rm,gif,ivf,obu,"

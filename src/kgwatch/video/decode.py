@@ -14,7 +14,8 @@ from av.codec.context import Flags
 
 from kgwatch.errors import KgwatchError
 from kgwatch.video.clock import Clock
-from kgwatch.video.container import ASSUMED_FPS, Container, PacketSource, Stalled, is_local
+from kgwatch.video.container import Container, PacketSource, Stalled, is_local
+from kgwatch.video.corrections import ASSUMED_FPS
 from kgwatch.video.frame import Display, Frame
 from kgwatch.video.pictures import FPS_FILE, PictureFolder, stated_fps
 
@@ -94,6 +95,12 @@ class VideoReader:
     @property
     def duration_s(self) -> float:
         return round(self._clock.end_s + self._lost_tail_s, 6)
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """Of the latest frame, as displayed."""
+        shown = self._display or self._codec
+        return shown.width, shown.height
 
     @property
     def waited_s(self) -> float:

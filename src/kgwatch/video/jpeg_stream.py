@@ -52,9 +52,9 @@ class JpegStream(PacketSource):
         for chunk in self._timed(self._chunks):
             pending += len(chunk)
             for piece in map(bytes, parser.parse(chunk)):
-                if piece.startswith(JPEG_START):
+                if (start := piece.find(JPEG_START)) >= 0:
                     pending = 0
-                    yield piece
+                    yield piece[start:]
             if not chunk:
                 parser = self.decoder("mjpeg")
             if pending > MAX_PICTURE_BYTES:

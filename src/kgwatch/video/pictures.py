@@ -1,4 +1,4 @@
-"""A folder of numbered pictures as one video, and the rate that a user states for it."""
+"""A folder of numbered pictures as one video."""
 
 import re
 from collections import defaultdict
@@ -8,10 +8,10 @@ from pathlib import Path
 import av
 
 from kgwatch.errors import KgwatchError
-from kgwatch.video.container import ASSUMED_FPS, MAX_FPS, VIDEO_SUFFIXES, PacketSource
+from kgwatch.video.container import VIDEO_SUFFIXES, PacketSource
+from kgwatch.video.corrections import ASSUMED_FPS, parse_fps
 
 FPS_FILE = "fps.txt"
-MIN_FPS = 0.01
 _CODECS = {
     "jpg": "mjpeg",
     "jpeg": "mjpeg",
@@ -43,12 +43,10 @@ def stated_fps(path: Path) -> float | None:
     path = path.absolute()
     for file in (folder / FPS_FILE for folder in (path, *path.parents)):
         if file.is_file():
-            text = file.read_text("utf-8-sig", "replace").strip()
-            if re.fullmatch(r"[0-9]+(\.[0-9]+)?", text) and MIN_FPS <= float(text) <= MAX_FPS:
-                return float(text)
-            raise KgwatchError(
-                f"{file} must hold, as UTF-8, one number from {MIN_FPS} to {MAX_FPS}, such as 12.5"
-            )
+            try:
+                return parse_fps(file.read_text("utf-8-sig", "replace"))
+            except ValueError as error:
+                raise KgwatchError(f"{file}, read as UTF-8, {error}") from None
     return None
 
 

@@ -64,6 +64,11 @@ class Watch:
     def url(self):
         return self.until(lambda: re.search(r"review page at (\S+)", self.log), "the page")[1]
 
+    @property
+    def token(self):
+        """The one that the box made and printed."""
+        return self.url and re.search(r"#token=(\S+)", self.log)[1]
+
     def until(self, condition, what, every_s=0.1):
         def check():
             ended = self.process.poll() is not None
@@ -76,7 +81,8 @@ class Watch:
     def request(self, path, body=None, headers=None):
         """The status and text of the page's answer."""
         data = None if body is None else json.dumps(body).encode()
-        headers = {"Content-Type": "application/json"} | (headers or {})
+        usual = {"Content-Type": "application/json", "Authorization": f"Bearer {self.token}"}
+        headers = usual | (headers or {})
         opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         try:
             answer = opener.open(urllib.request.Request(self.url + path, data, headers))

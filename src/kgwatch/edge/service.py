@@ -34,6 +34,7 @@ def run_service(
         install(state, bundle)
         if seed_from:
             seed(state, seed_from)
+        access = access.with_token(state.folder)
         watcher = Watcher(sources, bundle, encoder, state, receivers, settings)
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda *_: setattr(watcher, "stopping", True))

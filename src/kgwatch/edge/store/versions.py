@@ -132,7 +132,7 @@ def roll_back(db: sqlite3.Connection, target: int | None = None) -> None:
     for undone, last in ((True, current.number), (False, wanted.number)):
         rows = [(undone, number) for number in _lineage(db, last)]
         db.executemany("UPDATE graphs SET undone = ? WHERE version = ?", rows)
-    reason = f"an operator undid version {current.number}"
+    reason = f"an operator restored version {wanted.number} in place of version {current.number}"
     add_step(db, "rollback", wanted.number, reason)
 
 

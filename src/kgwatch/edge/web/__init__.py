@@ -1,1 +1,1 @@
-"""The operator's page, its JSON API, the metrics and the health check."""
+"""The operator's console, its JSON API, the metrics and the health check."""

@@ -29,6 +29,8 @@ stages:
         persist: true
     - artifacts/examples:
         persist: true
+    - reports/data_docs:
+        persist: true
   kg:
     desc: Generate the concept graphs
     cmd: PATH=".venv/bin:$PATH" kgwatch kg --no-dvc

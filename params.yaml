@@ -1,6 +1,6 @@
 # `kgwatch run --data PATH --set KEY=VALUE` writes its values here, so `dvc repro` sees them too.
 
-data: null          # a manifest, class folders, UCF-Crime or features; null draws synthetic video
+data: null          # a path, or a list such as [videos, reviewed]; null draws synthetic video
 missions: null      # what to watch for, such as [Stealing, Fall]; null takes the data's classes
 method: grounded    # or paper
 encoder: microsoft/xclip-base-patch32   # a CLIP, X-CLIP or SigLIP model or folder, or imagebind

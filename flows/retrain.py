@@ -15,9 +15,8 @@ from prefect.client.schemas.schedules import CronSchedule
 from prefect.types.entrypoint import EntrypointType
 
 from kgwatch.errors import KgwatchError
-from kgwatch.pipeline import paths
 from kgwatch.pipeline.params import read_params
-from kgwatch.pipeline.runner import get_ready
+from kgwatch.pipeline.runner import ready
 from kgwatch.pipeline.stage_graph import STAGES
 from kgwatch.pipeline.summary import run_summary
 
@@ -33,8 +32,7 @@ def promote(model: str, margin: float) -> str:
 def retrain(workspace: str, model: str, margin: float) -> None:
     """A retry skips the stages that finished, and the videos that were encoded."""
     logging.getLogger("kgwatch").setLevel(logging.INFO)
-    with contextlib.chdir(workspace), paths.locked():
-        get_ready({}, STAGES)
+    with contextlib.chdir(workspace), ready({}, STAGES):
         run_stages()
         get_run_logger().info(run_summary())
         get_run_logger().info(promote(model, margin))
@@ -46,9 +44,8 @@ def serve(cron: str, model: str, margin: float, port: int) -> None:
         CronSchedule(cron=cron)
     except ValueError:
         raise KgwatchError(f"{cron!r} is not a cron schedule, such as '0 2 * * *'") from None
-    with paths.locked():
-        get_ready({}, STAGES)
-    folder = Path.cwd()
+    with ready({}, STAGES):
+        folder = Path.cwd()
     # Two workspaces of one name must not take each other's runs.
     name = re.sub(r"\W", "-", f"{folder.name} {hashlib.sha256(bytes(folder)).hexdigest()[:6]}")
     os.environ.setdefault("PREFECT_LOGGING_EXTRA_LOGGERS", "kgwatch")

@@ -1,6 +1,11 @@
+from pathlib import Path
+
+import numpy as np
 import pytest
 
 from kgwatch.data.catalogue import read_catalogue
+from kgwatch.data.dataset import Example, FeatureSequence, Video
+from kgwatch.data.listing import content_hash
 from kgwatch.errors import KgwatchError
 
 
@@ -84,3 +89,51 @@ def test_the_real_clips_keep_their_test_split(real_data):
     assert sum(video.split == "test" for video in catalogue.videos) == 381
     pairs = {(video.group, video.split) for video in catalogue.videos}
     assert len(pairs) == len(dict(pairs))
+
+
+def test_a_folder_of_numbered_pictures_is_one_video(lay_out):
+    pictures = [f"Gun/{clip}/{n:03}.jpg" for clip in ("a", "a_gt", "b") for n in (1, 2)]
+    folder = lay_out(pictures, fps="10")
+    catalogue = read_catalogue(folder)
+    assert [video.name for video in catalogue.videos] == ["Gun/a", "Gun/b"]
+    assert "fps.txt" not in str(catalogue.notes)
+    assert read_catalogue(lay_out(manifest="path,label\nGun/b,Gun")).videos == catalogue.videos[1:]
+
+    hashes = {content_hash(folder / "Gun/a"), content_hash(folder / "Gun/b")}
+    hashes.add(content_hash(lay_out(fps="5") / "Gun/a"))
+    hashes.add(content_hash(lay_out(["Gun/a/003.jpg"]) / "Gun/a"))
+    assert len(hashes) == 4
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_reviewed_clips_join_as_training_data_and_move_nothing(lay_out, order):
+    clips = [f"box/{n}.mp4" for n in range(30)]
+    own = [f"shop/{label}/{n}.mp4" for label in ("Normal", "Gun") for n in range(15)]
+    folder = lay_out([*own, *(f"synced/{clip}" for clip in clips), "synced/box/verdicts.json"])
+    rows = [f"{clip},Gun,box/camera {clip},1,2" for clip in clips]
+    (folder / "synced/manifest.csv").write_text(
+        "\n".join(["path,label,group,start_s,end_s", *rows])
+    )
+
+    alone = read_catalogue(folder / "shop").videos
+    joined = read_catalogue([folder / "shop", folder / "synced"][::order]).videos
+    assert joined[: len(alone)] == alone
+    assert {(v.split, v.intervals) for v in joined[len(alone) :]} == {("train", ((1, 2),))}
+    assert len(read_catalogue(folder / "synced", for_testing=True).videos) == 30
+
+
+def test_sources_may_repeat_each_others_names(lay_out):
+    folder = lay_out([f"{site}/videos/Gun/1.mp4" for site in "abc"])
+    catalogue = read_catalogue([folder / site / "videos" for site in "abc"])
+    assert by_name(catalogue, "path") == {
+        "Gun/1.mp4": folder / "a/videos/Gun/1.mp4",
+        "videos/Gun/1.mp4": folder / "b/videos/Gun/1.mp4",
+        "c/videos/Gun/1.mp4": folder / "c/videos/Gun/1.mp4",
+    }
+
+
+@pytest.mark.parametrize(("interval", "wanted"), [((1, 2), [2, 3]), ((0.6, 0.7), [2])])
+def test_a_lead_in_is_not_labelled_as_the_incident(interval, wanted):
+    video = Video("a", Path(), "Gun", "train", "a", intervals=(interval,))
+    example = Example(video, FeatureSequence(np.arange(6) / 2, np.zeros((6, 1)), 90, 3))
+    assert list(np.flatnonzero(example.labelled_samples())) == wanted

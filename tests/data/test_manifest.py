@@ -131,3 +131,24 @@ def test_no_manifest_crashes_the_reader(tmp_path_factory, cells):
     (folder / "manifest.csv").write_text("path,label,start_s,end_s\n" + ",".join(cells))
     with contextlib.suppress(KgwatchError):
         assert [video.name for video in read_catalogue(folder).videos] == ["a.mp4"]
+
+
+def test_a_wrong_folder_is_one_problem_however_many_rows_name_it(lay_out):
+    rows = [f"clips/day {n % 7}/{n}.mp4,Gun" for n in range(3000)]
+    with pytest.raises(
+        KgwatchError, match=r"lines 2, 3, .* 2,995 more: there is no folder 'clips'$"
+    ):
+        read_catalogue(lay_out(manifest="\n".join(["path,label", *rows])))
+
+
+def test_a_long_list_of_problems_is_cut_short(lay_out):
+    rows = [f"{n}.mp4,Gun" for n in range(3000)]
+    with pytest.raises(KgwatchError, match="3,000 problems") as raised:
+        read_catalogue(lay_out(manifest="\n".join(["path,label", *rows])))
+    assert len(str(raised.value).splitlines()) < 40
+
+
+def test_a_file_whose_name_is_latin_1_is_found_as_it_is_typed(lay_out):
+    folder = lay_out(["a.mp4"], manifest="path,label\nentrée.mp4,Gun")
+    file = (folder / "a.mp4").rename(folder / "entr\udce9e.mp4")
+    assert read_catalogue(folder).videos[0].path == file

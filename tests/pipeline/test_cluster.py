@@ -8,13 +8,13 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from distributed import Client
-from kgwatch.stages import cluster as on_cluster
 
 from kgwatch.errors import KgwatchError
+from kgwatch.pipeline import cluster as on_cluster
 from kgwatch.pipeline import outputs
-from kgwatch.pipeline.footage import embed_videos
+from kgwatch.pipeline.footage import embed_videos, with_files
 from kgwatch.pipeline.params import read_params
-from kgwatch.pipeline.paths import ENCODER, SHIFTS, SYNTHETIC, read_json
+from kgwatch.pipeline.paths import ENCODER, SHIFTS, read_json
 from kgwatch.pipeline.stages import simulate
 from rig.servers import free_port, wait_for
 from tests.workspaces import SCRIPTS
@@ -44,7 +44,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_results(workspace, cluster
     monkeypatch.chdir(workspace)
     monkeypatch.delenv("KGWATCH_CACHE")
     params, _ = read_params({"cluster": cluster.address})
-    local = outputs.examples(SYNTHETIC)[0][::6]
+    local = with_files(outputs.examples()[0][::6], params)
 
     def encoded():
         return len(list(Path(".kgwatch/cache").glob("embeddings/*/[!.]*")))
@@ -66,4 +66,4 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_results(workspace, cluster
 def test_a_scheduler_that_is_down_is_an_error(monkeypatch):
     monkeypatch.setattr(on_cluster, "_CONNECT_S", 0.2)
     with pytest.raises(KgwatchError, match="no Dask scheduler answers"):
-        on_cluster.map_over(abs, [1], f"tcp://127.0.0.1:{free_port()}", "item")
+        list(on_cluster.map_over(abs, [1], f"tcp://127.0.0.1:{free_port()}", "items"))

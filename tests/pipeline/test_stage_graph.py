@@ -12,7 +12,7 @@ from kgwatch.pipeline.workspace import init_workspace
 from tests.workspaces import CHECKOUT
 
 CODE = Path(kgwatch.__file__).parent
-NO_BEARING_ON_RESULTS = ("telemetry.py", "pipeline/tracking/")
+NO_BEARING_ON_RESULTS = ("progress.py", "telemetry.py", "pipeline/tracking/")
 
 
 def imports_of(path):

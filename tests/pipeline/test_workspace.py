@@ -1,3 +1,4 @@
+import re
 import shutil
 from pathlib import Path
 
@@ -5,8 +6,11 @@ import pytest
 import yaml
 
 from kgwatch.cli.main import main
+from kgwatch.pipeline import outputs
 from kgwatch.pipeline.paths import locked
 from kgwatch.pipeline.workspace import configure
+from tests.pipeline.feature_sets import write_features
+from tests.workspaces import git
 
 
 @pytest.fixture(autouse=True)
@@ -51,6 +55,7 @@ def test_dvc_watches_the_videos_that_a_manifest_names_elsewhere(synthetic):
     ("arguments", "message"),
     [
         (["--data", "absent"], "there is no file or folder absent"),
+        (["--data", "~videos/shop"], "there is no file or folder ~videos/shop"),
         (["--data", ".."], "holds this workspace"),
         (["--set", "sed=1"], "the nearest is 'seed'"),
         (["--set", "seed"], "takes KEY=VALUE"),
@@ -70,3 +75,48 @@ def test_a_second_run_is_told_that_the_workspace_is_busy(capsys, command):
     with locked():
         assert main(command) == 1
     assert "is busy" in capsys.readouterr().err
+
+
+def test_git_ignores_a_boxs_footage():
+    for name in ("state/events/a.mp4", "reviewed/box/a.mp4"):
+        Path(name).parent.mkdir(parents=True)
+        Path(name).touch()
+    assert ".mp4" not in git(Path.cwd(), "add", "--all", "--verbose")
+
+
+def test_a_run_removes_what_a_killed_one_left():
+    (left := Path("artifacts/.0123456789ab.partial")).mkdir(parents=True)
+    with locked():
+        assert not left.exists()
+
+
+def test_refused_data_changes_no_parameter_and_the_pages_follow_the_data(capsys):
+    def prepared(manifest, *arguments):
+        Path("shop/manifest.csv").write_text(manifest)
+        status = main(["prepare", *arguments])
+        return status, re.search(r">(\w+)</b>", Path("reports/data_docs/index.html").read_text())[1]
+
+    good = write_features(Path("shop"), videos=10).read_text()
+    leaky = good.replace("Normal,test,Normal4", "Normal,test,Normal0")
+    before = [Path(name).read_text() for name in ("params.yaml", "dvc.yaml")]
+    assert prepared(leaky, "--data", "shop") == (1, "Failed")
+    assert "reports/data_docs/index.html" in capsys.readouterr().err
+    assert [Path(name).read_text() for name in ("params.yaml", "dvc.yaml")] == before
+
+    assert prepared(good, "--data", "shop") == (0, "Passed")
+    assert prepared(good + "absent.npz,Normal") == (1, "Failed")
+    assert prepared(good) == (0, "Passed")
+
+
+def test_any_legal_file_name_is_prepared_and_watched(capsys):
+    write_features(Path("all"), videos=10).unlink()
+    odd = ["entr\udce9e", "two\nlines", "${seed}", "back\\slash", " 入口 "]
+    for index, name in enumerate(odd):
+        Path(f"all/Normal/{index}.npz").rename(f"all/Normal/{name}.npz")
+    assert main(["prepare", "--data", "all"]) == 0
+    assert len(outputs.examples()[0]) == 20
+
+    Path(f"all/Normal/{odd[0]}.npz").unlink()
+    assert main(["prepare"]) == main(["prepare"]) == 0
+    assert len(outputs.examples()[0]) == 19
+    assert capsys.readouterr().err.count("unchanged") == 1

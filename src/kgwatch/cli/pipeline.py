@@ -53,7 +53,13 @@ def add_commands(commands: Any) -> None:
 
 
 def _add_changes(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--data", metavar="PATH", help="a manifest, or a folder of videos")
+    parser.add_argument(
+        "--data",
+        action="extend",
+        nargs="+",
+        metavar="PATH",
+        help="one or more manifests, folders of videos, or exports of CVAT or Label Studio",
+    )
     parser.add_argument(
         "--set",
         action="append",
@@ -67,7 +73,10 @@ def _add_changes(parser: argparse.ArgumentParser) -> None:
 def _changes_of(args: argparse.Namespace) -> dict[str, Any]:
     from kgwatch.pipeline.params import parse_setting
 
-    return dict(map(parse_setting, args.settings)) | ({"data": args.data} if args.data else {})
+    changes = dict(map(parse_setting, args.settings))
+    if args.data:
+        changes["data"] = args.data[0] if len(args.data) == 1 else args.data
+    return changes
 
 
 def _set_up_prefect() -> None:
@@ -89,13 +98,11 @@ def _init(args: argparse.Namespace) -> None:
 
 
 def _run(args: argparse.Namespace) -> None:
-    from kgwatch.pipeline.paths import locked
-    from kgwatch.pipeline.runner import get_ready
+    from kgwatch.pipeline.runner import ready
     from kgwatch.pipeline.stage_graph import STAGES
     from kgwatch.pipeline.summary import run_summary
 
-    with locked():
-        get_ready(_changes_of(args), STAGES)
+    with ready(_changes_of(args), STAGES):
         _set_up_prefect()
         from kgwatch.flows.pipeline import pipeline
 
@@ -104,17 +111,15 @@ def _run(args: argparse.Namespace) -> None:
 
 
 def _stage(args: argparse.Namespace) -> None:
-    from kgwatch.pipeline.paths import locked
-    from kgwatch.pipeline.runner import get_ready, reproduce
+    from kgwatch.pipeline.runner import ready, reproduce
     from kgwatch.pipeline.stage_graph import leading_to
     from kgwatch.pipeline.summary import stage_summary
 
     stages = leading_to(args.stage)
-    with locked():
+    with ready(_changes_of(args), stages[-1:] if args.no_dvc else stages) as params:
         if args.no_dvc:
-            stages[-1].run(get_ready(_changes_of(args), stages[-1:]))
+            stages[-1].run(params)
         else:
-            get_ready(_changes_of(args), stages)
             for stage in stages:
                 reproduce(stage)
         print(stage_summary(stages[-1]))
@@ -128,22 +133,24 @@ def _evaluate(args: argparse.Namespace) -> None:
     from kgwatch.pipeline.stages.evaluate import on_other_footage
     from kgwatch.pipeline.summary import detection_lines
 
-    report, folder = on_other_footage(args.bundle, Path(args.data).expanduser())
+    sources = [Path(os.path.expanduser(source)) for source in args.data]  # noqa: PTH111
+    report, folder = on_other_footage(args.bundle, sources)
     print(json.dumps(report, indent=2, ensure_ascii=False))
     print(*detection_lines(report), f"Reports       {folder}/", sep="\n", file=sys.stderr)
 
 
 def _tune(args: argparse.Namespace) -> None:
     from kgwatch.pipeline import paths
-    from kgwatch.pipeline.runner import get_ready
+    from kgwatch.pipeline.runner import ready
 
-    with paths.locked():
-        _set_up_prefect()
-        from kgwatch.flows.tune import NEEDED, tuning
+    paths.require_workspace()
+    _set_up_prefect()
+    from kgwatch.flows.tune import NEEDED, tuning
+    from kgwatch.pipeline.workspace import configure
 
-        get_ready(_changes_of(args), NEEDED)
+    with ready(_changes_of(args), NEEDED):
         best = tuning()
-        get_ready({"adapt.window": best.window, "adapt.lag": best.lag}, NEEDED)
+        configure({"adapt.window": best.window, "adapt.lag": best.lag}, NEEDED)
     print(
         f"{paths.PARAMS} now has adapt.window {best.window} and adapt.lag {best.lag} "
         f"(validation AUC {best.auc:.3f}). Every trial is in {paths.TUNING} and in MLflow."

@@ -1,40 +1,41 @@
 """What a data set must satisfy, before encoding and after."""
 
-import shutil
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from kgwatch.data.catalogue import Catalogue
+from kgwatch.data.data_docs import DataDocs
 from kgwatch.data.dataset import NORMAL, Example, Video
 from kgwatch.data.expectations import Rule, validate
 from kgwatch.data.labels import look_alike
 from kgwatch.data.listing import content_keys
 from kgwatch.data.problems import refuse, some, why_unreadable
+from kgwatch.progress import progress
 
 _QUIET_OVERRUN_S = 1.0
 
 
-def check_catalogue(catalogue: Catalogue, docs: Path, for_training: bool = True) -> list[str]:
+def check_catalogue(catalogue: Catalogue, docs: DataDocs, for_training: bool = True) -> list[str]:
     """Raise one error for all that would spoil a run, or else return notes for the user."""
-    shutil.rmtree(docs / "validations", ignore_errors=True)
+    docs.note(catalogue.notes)
+    docs.classes = class_rows(catalogue)
     problems, notes = validate("videos", _video_rows(catalogue), _video_rules(), docs)
     class_problems, class_notes = validate(
-        "classes", _class_rows(catalogue), _class_rules(for_training), docs
+        "classes", docs.classes, _class_rules(for_training), docs
     )
     refuse(problems + class_problems, "the data")
-    return notes + class_notes
+    return catalogue.notes + notes + class_notes
 
 
 def check_examples(
-    catalogue: Catalogue, examples: Sequence[Example], docs: Path
+    catalogue: Catalogue, examples: Sequence[Example], docs: DataDocs
 ) -> tuple[list[Example], list[str]]:
     """The examples with their intervals clipped to their videos, and notes for the user."""
-    rows = [_example_row(example, catalogue) for example in examples]
+    rows = [_example_row(example, catalogue) for example in progress(examples, "videos checked")]
     problems, notes = validate("embeddings", rows, _example_rules(rows[0]["width"]), docs)
     refuse(problems, "the data")
     return [_clipped(example) for example in examples], notes
@@ -45,20 +46,21 @@ def _video_rules() -> list[Rule]:
         Rule("Every video can be decoded", "unreadable", "{reason}", most=0),
         Rule(
             "A group stays in one split",
-            "group_splits",
-            "the group {group} leaks between splits: {group_members}",
-            most=1,
+            "apart_from_group",
+            "{origin}: {name} is in {split}, but its group {group} has {rest_of_group}",
+            most=0,
         ),
         Rule(
             "Identical files stay in one split",
-            "copy_splits",
-            "identical files leak between splits: {copies}; keep one, or give them one group",
-            most=1,
+            "apart_from_copies",
+            "{origin}: {name} is in {split}, but identical files are not: {other_copies}. "
+            "Keep one, or give them one group",
+            most=0,
         ),
         Rule(
             "If any anomalous test video has an interval, all do",
             "lacks_interval",
-            "{name} is a test video of {label} with no interval, though others have theirs",
+            "{origin}: {name} is a test video of {label} with no interval, unlike the others",
             most=0,
         ),
     ]
@@ -68,36 +70,51 @@ def _video_rows(catalogue: Catalogue) -> list[dict[str, Any]]:
     videos = catalogue.videos
     # Packed features share their files, and their reader has dealt with the copies.
     contents = {} if catalogue.packed_frames else content_keys({v.name: v.path for v in videos})
-    groups = _spread(videos, lambda video: video.group)
-    copies = _spread(videos, lambda video: contents.get(video.name, video.name))
+    groups = _apart(videos, lambda video: video.group)
+    copies = _apart(videos, lambda video: contents.get(video.name, video.name))
     events = {video.name for video in videos if video.split == "test" and video.label != NORMAL}
     by_frame = any(video.intervals for video in videos if video.name in events)
     rows = []
-    for video, group, copy in zip(videos, groups, copies, strict=True):
+    for video, group, copy in zip(progress(videos, "videos checked"), groups, copies, strict=True):
         reason = "" if catalogue.precomputed else why_unreadable(video.path)
         rows.append(
             {
-                "name": video.name,
+                **_identity(video, catalogue),
                 "label": video.label,
-                "group": video.group,
                 "unreadable": int(bool(reason)),
                 "reason": reason,
-                "group_splits": len(group),
-                "group_members": ", ".join(group.values()),
-                "copy_splits": len(copy),
-                "copies": ", ".join(copy.values()),
+                "apart_from_group": int(bool(group)),
+                "rest_of_group": group,
+                "apart_from_copies": int(bool(copy)),
+                "other_copies": copy,
                 "lacks_interval": int(by_frame and video.name in events and not video.intervals),
             }
         )
     return rows
 
 
-def _spread(videos: Sequence[Video], key: Callable[[Video], str]) -> list[dict[str, str]]:
-    """For each video, the splits that hold videos of its key, with one such video from each."""
-    found: dict[str, dict[str, str]] = defaultdict(dict)
+def _identity(video: Video, catalogue: Catalogue) -> dict[str, str]:
+    origin = catalogue.stated[video.name].origin
+    return {"name": video.name, "origin": origin, "group": video.group, "split": video.split}
+
+
+def _apart(videos: Sequence[Video], key: Callable[[Video], str]) -> list[str]:
+    """For each video, where the others of its key are, or nothing if most are in its own split."""
+    names: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for video in videos:
-        found[key(video)].setdefault(video.split, f"{video.name} ({video.split})")
-    return [found[key(video)] for video in videos]
+        names[key(video)][video.split].append(video.name)
+    found = []
+    for video in videos:
+        by_split = names[key(video)]
+        own = len(by_split[video.split])
+        found.append(
+            "; ".join(
+                f"{some(others, 2)} in {split}"
+                for split, others in by_split.items()
+                if split != video.split and len(others) >= own
+            )
+        )
+    return found
 
 
 def _class_rules(for_training: bool) -> list[Rule]:
@@ -145,7 +162,7 @@ def _class_rules(for_training: bool) -> list[Rule]:
     ]
 
 
-def _class_rows(catalogue: Catalogue) -> list[dict[str, Any]]:
+def class_rows(catalogue: Catalogue) -> list[dict[str, Any]]:
     counts = Counter((video.label, video.split) for video in catalogue.videos)
     others = some([*catalogue.missions, *catalogue.left_out], 20) or "none"
     rows = []
@@ -202,13 +219,13 @@ def _example_rules(width: int) -> list[Rule]:
 
 
 def _example_row(example: Example, catalogue: Catalogue) -> dict[str, Any]:
-    video, sequence = example.video, example.sequence
+    video, sequence, features = example.video, example.sequence, example.sequence.features
     outside = [span for span in video.intervals if span[0] >= sequence.duration_s]
     return {
-        "name": video.name,
-        "samples": len(sequence.features),
-        "width": sequence.features.shape[1],
-        "non_finite": int(np.count_nonzero(~np.isfinite(sequence.features))),
+        **_identity(video, catalogue),
+        "samples": len(features),
+        "width": features.shape[1],
+        "non_finite": int(np.count_nonzero(~np.isfinite(features))),
         "duration_s": sequence.duration_s,
         "intervals_outside": len(outside),
         "outside_rows": ", ".join(catalogue.origins[video.name, span] for span in outside),

@@ -44,9 +44,13 @@ class Example:
     sequence: FeatureSequence
 
     def labelled_samples(self) -> np.ndarray:
-        """Which samples carry the video's label: those in its events, if it says when they are."""
+        """Which samples carry the video's label: those in its events, if it says when they are.
+
+        An event that falls between two samples takes the later one.
+        """
         times = self.sequence.times
-        during = np.zeros(len(times), bool)
+        during = np.full(len(times), not self.video.intervals)
         for start, end in self.video.intervals:
-            during |= (start <= times) & (times < end)
-        return during if during.any() else ~during
+            first = min(int(np.searchsorted(times, start)), len(times) - 1)
+            during[first : max(int(np.searchsorted(times, end)), first + 1)] = True
+        return during

@@ -10,16 +10,18 @@ from kgwatch.data.archives import read_arrays
 from kgwatch.data.catalogue import Catalogue
 from kgwatch.data.dataset import Example, FeatureSequence
 from kgwatch.data.problems import refuse
+from kgwatch.data.store import Spool
 from kgwatch.data.ucf import FPS
 from kgwatch.errors import KgwatchError
+from kgwatch.progress import progress
 
 
-def read_features(catalogue: Catalogue) -> tuple[list[Example], str]:
+def read_features(catalogue: Catalogue, spool: Spool | None = None) -> tuple[list[Example], str]:
     """The examples in the catalogue's order, and the name of the space that they all share."""
     sequences: dict[str, FeatureSequence] = {}
     first_of_spec: dict[tuple[str, int], Path] = {}
     problems = []
-    by_path = sorted(catalogue.videos, key=lambda video: video.path)
+    by_path = progress(sorted(catalogue.videos, key=lambda video: video.path), "videos read")
     for path, videos in itertools.groupby(by_path, key=lambda video: video.path):
         names = [video.name for video in videos]
         try:
@@ -31,7 +33,7 @@ def read_features(catalogue: Catalogue) -> tuple[list[Example], str]:
         except KgwatchError as error:
             problems.append(str(error))
             continue
-        sequences |= found
+        sequences |= {name: spool.keep(one) if spool else one for name, one in found.items()}
         first_of_spec.setdefault((spec, found[names[0]].features.shape[1]), path)
     if len(first_of_spec) > 1:
         spaces = (f"{name}, {width} wide ({path})" for (name, width), path in first_of_spec.items())
@@ -85,8 +87,9 @@ def _read_packed(
     scale = scale.astype(np.float32)
     segments = codes.shape[1]
     sequences = {}
+    listed = {Path(name).name: name for name in frame_counts}
     for name, code in zip(map(str, names), codes, strict=True):
-        if frames := frame_counts.get(name):
+        if frames := frame_counts.get(name := listed.get(Path(name).name, "")):
             bounds = -(-np.arange(segments + 1) * frames // segments)
             filled = np.diff(bounds) > 0
             features = code[filled].astype(np.float32) * scale

@@ -6,7 +6,6 @@ from kgwatch.data.dataset import Split
 from kgwatch.data.listing import (
     FEATURE_SUFFIXES,
     SPLIT_NAMES,
-    VIDEO_SUFFIXES,
     Entry,
     Listing,
     children,
@@ -14,6 +13,8 @@ from kgwatch.data.listing import (
     name_of,
 )
 from kgwatch.data.problems import some
+from kgwatch.video.container import VIDEO_SUFFIXES
+from kgwatch.video.pictures import FPS_FILE, numbered_pictures
 
 _SUFFIXES = VIDEO_SUFFIXES | FEATURE_SUFFIXES
 
@@ -27,9 +28,8 @@ def read_class_folders(root: Path) -> Listing:
     others = []
     for folder, split in classes:
         origin = name_of(folder, root)
-        files = list(files_under(folder))
-        videos = [path for path in files if path.suffix.casefold() in _SUFFIXES]
-        others += [name_of(path, root) for path in files if path.suffix.casefold() not in _SUFFIXES]
+        videos, unused = _videos_in(folder)
+        others += [name_of(path, root) for path in unused]
         if not folder.is_dir():
             listing.problems += [f"{origin} is in no class folder, so it has no label"] * len(
                 videos
@@ -42,3 +42,18 @@ def read_class_folders(root: Path) -> Listing:
     if others:
         listing.notes.append(f"files that are not named as videos are left out: {some(others)}")
     return listing
+
+
+def _videos_in(folder: Path) -> tuple[list[Path], list[Path]]:
+    """The video files and folders of numbered pictures below a class folder, and what is left."""
+    files = [path for path in files_under(folder) if path.name != FPS_FILE]
+    inner = {path.parent for path in files} - {folder, folder.parent}
+    # UCSD keeps each video's masks beside it, as pictures in a folder NAME_gt.
+    sequences = {
+        path for path in inner if not path.name.endswith("_gt") and numbered_pictures(path)
+    }
+    videos = [path for path in files if path.suffix.casefold() in _SUFFIXES]
+    unused = [
+        p for p in files if p.suffix.casefold() not in _SUFFIXES and p.parent not in sequences
+    ]
+    return [*videos, *sorted(sequences)], unused

@@ -22,6 +22,10 @@ def label_key(label: str) -> str:
     return NORMAL.casefold() if _NORMAL_FOLDERS.fullmatch(key) else key
 
 
+def is_normal(label: str) -> bool:
+    return label_key(label) == label_key(NORMAL)
+
+
 def look_alike(label: str, other: str) -> bool:
     """Whether two labels are about one slip of the hand apart."""
     a, b = label_key(label), label_key(other)

@@ -2,11 +2,13 @@
 
 import difflib
 import re
+from collections import defaultdict
 from pathlib import Path, PureWindowsPath
 
-from kgwatch.data.listing import SPLIT_NAMES, Entry, FileFinder, Listing, name_of
+from kgwatch.data.listing import Entry, FileFinder, Listing, name_of, split_named
 from kgwatch.data.problems import refuse, some
 from kgwatch.data.tables import read_table
+from kgwatch.progress import progress
 
 COLUMNS = ("path", "label", "split", "group", "site", "start_s", "end_s")
 _NO_TIME = {"", "-", "\u2013", "\u2014", "-1", "na", "n/a", "#n/a", "nan", "none", "null"}
@@ -14,6 +16,10 @@ _CLOCK_TIME = re.compile(r"(?:(\d{1,4}):)?(\d{1,6}):([0-5]\d(?:[.,]\d+)?)")
 _NUMBER = re.compile(r"\+?((?:\d{1,9}(?:[.,]\d*)?|[.,]\d+)(?:e[+-]?\d{1,2})?)\s*s?")
 _GROUPED = re.compile(r"[1-9]\d{0,2}([,.\s'])\d{3}(?:\1\d{3})*(?!\1)[.,]\d+|[1-9]\d{0,2}(\s)\d{3}")
 _MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
+
+
+class _AbsentFolder(ValueError):
+    """One wrong folder may be in every row, so it is reported once."""
 
 
 def read_manifest(manifest: Path, root: Path) -> Listing:
@@ -24,8 +30,8 @@ def read_manifest(manifest: Path, root: Path) -> Listing:
         listing.notes.append(f"{manifest.name}: these columns are not used: {some(unused)}")
     records = [dict(zip(columns, cells, strict=False)) for _, cells in rows]
     decimal_mark = _decimal_mark([row.get(key, "") for row in records for key in COLUMNS[-2:]])
-    finder = FileFinder(root)
-    for (line, cells), record in zip(rows, records, strict=True):
+    finder, lines_by_absent_folder = FileFinder(root), defaultdict(list)
+    for (line, cells), record in zip(progress(rows, "rows read"), records, strict=True):
         origin = f"{manifest.name} line {line}"
         if cells[0].startswith("#") and not any(cells[1:]):
             continue
@@ -38,10 +44,11 @@ def read_manifest(manifest: Path, root: Path) -> Listing:
                 raise ValueError(f"{row['path']} has no label")
             if not row["label"].replace("\xa0", " ").isprintable():
                 raise ValueError(f"the label {row['label'][:80]!r} has an invisible character")
-            if row["split"] and row["split"].casefold() not in SPLIT_NAMES:
-                raise ValueError(f"the split is {row['split']!r}, not train, val or test")
-            split = SPLIT_NAMES.get(row["split"].casefold())
+            split = split_named(row["split"])
             interval = _interval(row["start_s"], row["end_s"], decimal_mark)
+        except _AbsentFolder as error:
+            lines_by_absent_folder[str(error)].append(str(line))
+            continue
         except ValueError as error:
             listing.problems.append(f"{origin}: {error}")
             continue
@@ -49,6 +56,9 @@ def read_manifest(manifest: Path, root: Path) -> Listing:
         listing.entries.append(
             Entry(origin, name, path, row["label"], split, row["group"], row["site"], interval)
         )
+    for folder, lines in lines_by_absent_folder.items():
+        where = f"{manifest.name} line{'s' * (len(lines) > 1)} {some(lines)}"
+        listing.problems.append(f"{where}: there is no folder {folder[:300]!r}")
     return listing
 
 
@@ -69,6 +79,8 @@ def _find(written: str, finder: FileFinder) -> Path:
         return path
     if PureWindowsPath(written).drive:
         raise ValueError(f"{written} is on a Windows drive; give it relative to the manifest")
+    if folder := finder.absent_folder(written):
+        raise _AbsentFolder(folder)
     raise ValueError(f"there is no file {written[:300]!r}")
 
 

@@ -6,9 +6,10 @@ import itertools
 import re
 import unicodedata
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from pathlib import Path
 
-from bs4.dammit import UnicodeDammit
+from ftfy import guess_bytes
 
 from kgwatch.errors import KgwatchError
 
@@ -18,7 +19,7 @@ _HEADER_WITHIN = 50
 _SEPARATORS = ",;\t|"
 
 
-def read_text(path: Path) -> str:
+def read_bytes(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
             content = file.read(MAX_MEGABYTES * 10**6 + 1)
@@ -26,12 +27,18 @@ def read_text(path: Path) -> str:
         raise KgwatchError(f"cannot read {path}: {error.strerror}") from None
     if len(content) > MAX_MEGABYTES * 10**6:
         raise KgwatchError(f"{path} is over the limit of {MAX_MEGABYTES} MB")
-    text = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
+    return content
+
+
+def read_text(path: Path, max_lines: int | None = MAX_LINES) -> str:
+    text = "\0"
+    with suppress(UnicodeError):
+        text, _ = guess_bytes(read_bytes(path))
     if "\0" in text:
         raise KgwatchError(f"{path} is not text that can be read; save it as CSV in UTF-8")
-    text = re.sub(r"\r\n?", "\n", text)
-    if text.count("\n") > MAX_LINES:
-        raise KgwatchError(f"{path} is over the limit of {MAX_LINES:,} lines")
+    text = re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
+    if max_lines and text.count("\n") > max_lines:
+        raise KgwatchError(f"{path} is over the limit of {max_lines:,} lines")
     return text
 
 

@@ -3,18 +3,17 @@
 import hashlib
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import closing
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from kgwatch.data.archives import read_arrays
-from kgwatch.data.dataset import NORMAL, Split
-from kgwatch.data.labels import label_key
-from kgwatch.data.listing import VIDEO_SUFFIXES, Entry, Listing, content_keys, fold, name_of
+from kgwatch.data.dataset import Split
+from kgwatch.data.exports import frame_period_s
+from kgwatch.data.labels import is_normal
+from kgwatch.data.listing import Entry, Listing, content_keys, fold, name_of, named_as_video
 from kgwatch.data.problems import some
 from kgwatch.data.tables import read_text
 from kgwatch.errors import KgwatchError
-from kgwatch.video.container import Container
 
 FPS = 30
 """The rate of the published videos, for features that come without them."""
@@ -49,7 +48,7 @@ def read_ucf_crime(root: Path, files: Sequence[Path]) -> Listing:
     for key, (name, path) in found.items():
         label = re.split(r"_?\d", PurePosixPath(name).stem)[0]
         split: Split = "train" if key in training else "test"
-        if key in training or (key not in annotated and key in testing and _is_normal(label)):
+        if key in training or (key not in annotated and key in testing and is_normal(label)):
             origin = (training.get(key) or testing[key])[0]
             listing.entries.append(Entry(origin, name, path, label, split))
         elif key in annotated:
@@ -107,10 +106,6 @@ def _key(written: str) -> str:
     return fold(PurePosixPath(written.replace("\\", "/")).stem)
 
 
-def _is_normal(label: str) -> bool:
-    return label_key(label) == label_key(NORMAL)
-
-
 def _named(files: Sequence[Path], pattern: str) -> list[Path]:
     return [path for path in files if re.fullmatch(pattern, path.name.casefold())]
 
@@ -129,14 +124,14 @@ def _rows(files: Sequence[Path], pattern: str, listing: Listing) -> Iterator[Row
             origin = f"{path.name} line {number}"
             if written.startswith("#"):
                 continue
-            if PurePosixPath(written).suffix.casefold() in VIDEO_SUFFIXES:
+            if named_as_video(PurePosixPath(written)):
                 yield origin, written, cells
             elif re.search(r"\d_x264", line, re.IGNORECASE):
                 listing.problems.append(f"{origin}: it does not start with a video's file name")
 
 
 def _videos(root: Path, files: Sequence[Path]) -> dict[str, tuple[str, Path]]:
-    videos = [path for path in files if path.suffix.casefold() in VIDEO_SUFFIXES]
+    videos = [path for path in files if named_as_video(path)]
     # The authors repeat some normal videos in a folder for another task: those lose a tie.
     videos.sort(key=lambda path: "event" not in path.parent.name.casefold())
     return {_key(path.name): (name_of(path, root), path) for path in videos}
@@ -173,19 +168,12 @@ def _events(origin: str, name: str, path: Path, cells: list[str]) -> list[Entry]
     if any(not 0 <= first <= last or not last for first, last in spans):
         raise ValueError(f"an event of {name} ends before it starts")
     if not spans:
-        if not _is_normal(label):
+        if not is_normal(label):
             raise ValueError(f"{name} is {label} but has no interval")
         return [Entry(origin, name, path, label, "test")]
-    period_s = _period_s(path)
+    period_s = frame_period_s(path) if named_as_video(path) else 1 / FPS
     intervals = [(max(a - 1, 0) * period_s, b * period_s) for a, b in spans]
     return [
         Entry(origin, name, path, label, "test", interval=(round(start, 6), round(end, 6)))
         for start, end in intervals
     ]
-
-
-def _period_s(path: Path) -> float:
-    if path.suffix.casefold() not in VIDEO_SUFFIXES:
-        return 1 / FPS
-    with closing(Container(path)) as source:
-        return source.period_s

@@ -13,6 +13,7 @@ from kgwatch.errors import KgwatchError
 from kgwatch.pipeline import paths
 from kgwatch.pipeline.params import Params
 from kgwatch.pipeline.stage_graph import Stage
+from kgwatch.video.container import printable
 
 _HEADER = "# kgwatch rewrites its own stages here from its stage graph, and keeps any others.\n"
 _METRICS = [paths.METRICS, paths.SHIFT_STEPS / "auc.json"]
@@ -36,7 +37,8 @@ def dvc_text(params: Params, stages: Sequence[Stage]) -> str | None:
 
 def _declare(stage: Stage, params: Params, code: Path, programs: Path) -> dict[str, Any]:
     inputs = [path for find in stage.inputs for path in find(params)]
-    deps = [*inputs, *stage.deps, *(code / source for source in stage.source)]
+    hashable = [path for path in inputs if _dvc_can_hash(path)]
+    deps = [*hashable, *stage.deps, *(code / source for source in stage.source)]
     entry = {
         "desc": stage.title,
         "cmd": f'PATH="{programs}:$PATH" kgwatch {stage.name} --no-dvc',
@@ -44,8 +46,14 @@ def _declare(stage: Stage, params: Params, code: Path, programs: Path) -> dict[s
         "params": list(stage.params),
         # Without `persist`, DVC deletes the last good output before a run that may fail.
         "outs": [{str(path): {"persist": True}} for path in stage.outs],
+        "always_changed": hashable != inputs,
     }
     return {key: value for key, value in entry.items() if value}
+
+
+def _dvc_can_hash(path: Path) -> bool:
+    """It fails on a name that is not UTF-8. A stage with such an input runs every time."""
+    return all(printable(file) == str(file) for file in (path, *path.rglob("*")))
 
 
 def _reach_installation() -> tuple[Path, Path]:

@@ -5,8 +5,9 @@ from pathlib import Path
 import numpy as np
 
 from kgwatch.data.dataset import FeatureSequence
+from kgwatch.data.listing import content_hash
 from kgwatch.errors import KgwatchError
-from kgwatch.files import atomic_write, file_hash
+from kgwatch.files import atomic_write
 from kgwatch.inference.encoder import Encoder
 
 
@@ -20,7 +21,7 @@ def encode_video(path: Path, encoder: Encoder) -> FeatureSequence:
 
 def embed_video(path: Path, encoder: Encoder, cache: Path) -> FeatureSequence:
     try:
-        entry = cache / f"{encoder.spec.id}-{encoder.precision}" / f"{file_hash(path)}.npz"
+        entry = cache / f"{encoder.spec.id}-{encoder.precision}" / f"{content_hash(path)}.npz"
     except OSError as error:
         raise KgwatchError(f"{path} cannot be read: {error.strerror}") from error
     try:

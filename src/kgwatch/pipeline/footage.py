@@ -9,11 +9,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from kgwatch.data.catalogue import Catalogue
-from kgwatch.data.checks import check_examples
+from kgwatch.data.catalogue import Catalogue, read_catalogue
+from kgwatch.data.checks import check_examples, class_rows
+from kgwatch.data.data_docs import DataDocs
 from kgwatch.data.dataset import Example, FeatureSequence, Video
+from kgwatch.data.duplicates import join_near_duplicates
 from kgwatch.data.features import read_features
-from kgwatch.data.problems import refuse
+from kgwatch.data.problems import first_lines, refuse
+from kgwatch.data.store import Spool
 from kgwatch.errors import KgwatchError
 from kgwatch.files import file_hash, write_json
 from kgwatch.inference.encoder import Encoder
@@ -40,20 +43,30 @@ class _Job:
     cache: Path
 
 
-def data_path(params: Params, redraw: bool = False) -> Path:
+def data_sources(params: Params, redraw: bool = False) -> Sequence[Path]:
     """The user's data, or else the synthetic set. That is drawn anew, not versioned."""
     if params.data is None and (redraw or not paths.SYNTHETIC.exists()):
         log.info("  drawing synthetic video into %s/", paths.SYNTHETIC)
         draw_dataset(paths.SYNTHETIC)
-    return params.data or paths.SYNTHETIC
+    return params.data or [paths.SYNTHETIC]
+
+
+def with_files(examples: Sequence[Example], params: Params) -> list[Example]:
+    """Prepared examples, with paths that lead to their videos on this machine."""
+    videos = read_catalogue(data_sources(params), params.missions).videos
+    files = {video.name: video.path for video in videos}
+    return [
+        replace(one, video=replace(one.video, path=files.get(one.video.name, one.video.path)))
+        for one in examples
+    ]
 
 
 def read_examples(
-    catalogue: Catalogue, encoder: Path, docs: Path, params: Params | None = None
+    catalogue: Catalogue, encoder: Path, docs: DataDocs, params: Params | None = None
 ) -> tuple[list[Example], FeatureSpec]:
     """`encoder` is a built encoder's folder. Precomputed features make no use of it."""
     if catalogue.precomputed:
-        examples, name = read_features(catalogue)
+        examples, name = read_features(catalogue, Spool(paths.cache("spool")))
         spec = FeatureSpec.precomputed(name, examples[0].sequence.features.shape[1])
     else:
         examples, spec = embed_videos(catalogue.videos, encoder, params), read_spec(encoder)
@@ -62,19 +75,43 @@ def read_examples(
     return examples, spec
 
 
+def keep_near_duplicates_together(
+    catalogue: Catalogue, examples: Sequence[Example], docs: DataDocs, params: Params
+) -> list[Example]:
+    spec = read_spec(paths.ENCODER)
+    scenes = {one.video.name: spec.split(one.sequence.features.mean(axis=0))[1] for one in examples}
+    videos, notes = join_near_duplicates(catalogue, scenes)
+    tell(notes)
+    docs.note(notes)
+    docs.classes = class_rows(replace(catalogue, videos=videos))
+    pairs = list(zip(examples, videos, strict=True))
+    # A GPU may have encoded them for training, which the other splits do not allow.
+    moved = [video for one, video in pairs if one.video.split == "train" != video.split]
+    again = {one.video.name: one.sequence for one in embed_videos(moved, paths.ENCODER, params)}
+    return [
+        Example(
+            replace(one.video, split=video.split, group=video.group),
+            again.get(video.name, one.sequence),
+        )
+        for one, video in pairs
+    ]
+
+
 def embed_videos(
     videos: Sequence[Video], encoder: Path, params: Params | None = None
 ) -> list[Example]:
     """Videos that fail are listed together, and the others stay cached for the next try."""
     checkpoint = params.checkpoint.resolve() if params and params.checkpoint else None
     job = _Job(encoder.resolve(), read_spec(encoder), checkpoint, paths.cache("embeddings"))
-    sequences = map_over(
+    embedded = map_over(
         functools.partial(_embed, job),
-        [replace(video, path=video.path.resolve()) for video in videos],
+        [replace(video, path=video.path.absolute()) for video in videos],
         params.cluster if params else None,
-        unit="video",
+        unit="videos encoded",
         thread_safe=True,
     )
+    spool = Spool(paths.cache("spool"))
+    sequences = [one if isinstance(one, str) else spool.keep(one) for one in embedded]
     refuse([problem for problem in sequences if isinstance(problem, str)], "the data")
     pairs = zip(videos, sequences, strict=True)
     return [
@@ -85,7 +122,7 @@ def embed_videos(
 
 
 def tell(notes: Iterable[str]) -> None:
-    for note in notes:
+    for note in first_lines(list(notes)):
         log.warning("  note: %s", note)
 
 

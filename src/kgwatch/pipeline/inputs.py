@@ -1,26 +1,34 @@
 """The user's files that the parameters point at, and that DVC must therefore watch."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 from kgwatch.data.catalogue import read_catalogue
 from kgwatch.errors import KgwatchError
 from kgwatch.pipeline.params import Params
+from kgwatch.video.pictures import FPS_FILE
 
 
 def data_inputs(params: Params) -> list[Path]:
-    """The data's own path, and the folders of any videos that a manifest names outside it."""
+    """The sources, and what they rely on elsewhere: folders of videos, and stated rates."""
     if params.data is None:
         return []
-    root = _watchable(params.data, "data").resolve()
-    videos = (video.path for video in read_catalogue(params.data, params.missions).videos)
-    elsewhere = {
-        video if _holds_workspace(video.parent) else video.parent
-        for video in map(Path.resolve, videos)
-        if not video.is_relative_to(root)
-    }
-    outermost = sorted(path for path in elsewhere if elsewhere.isdisjoint(path.parents))
-    return [params.data, *(_beside(params.data, path) for path in outermost)]
+    roots = require_sources(params.data)
+    videos = [video.path.resolve() for video in read_catalogue(params.data, params.missions).videos]
+    folders = {video.parent for video in videos}
+    rates = {above / FPS_FILE for folder in folders for above in (folder, *folder.parents)}
+    interfaces = {root.with_suffix(".xml") for root in roots if root.suffix == ".json"}
+    whole = {folder for folder in folders if not _holds_workspace(folder)}
+    named = whole | {video for video in videos if video.parent not in whole}
+    named |= {path for path in rates | interfaces if path.is_file()}
+    watched = named.union(roots)
+    outermost = sorted(path for path in named.difference(roots) if watched.isdisjoint(path.parents))
+    return [*dict.fromkeys(params.data), *(_beside(params.data[0], path) for path in outermost)]
+
+
+def require_sources(sources: Sequence[Path]) -> list[Path]:
+    return [_watchable(source, "data").resolve() for source in sources]
 
 
 def encoder_inputs(params: Params) -> list[Path]:

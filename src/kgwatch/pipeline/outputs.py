@@ -26,10 +26,8 @@ def dataset() -> Dataset:
     return Dataset(**paths.read_json(paths.DATASET))
 
 
-def examples(
-    root: Path | None = None, folder: Path = paths.EXAMPLES
-) -> tuple[list[Example], FeatureSpec]:
-    loaded, spec = load_examples(folder, root)
+def examples(folder: Path = paths.EXAMPLES) -> tuple[list[Example], FeatureSpec]:
+    loaded, spec = load_examples(folder)
     return loaded, FeatureSpec.model_validate(spec)
 
 

@@ -1,7 +1,9 @@
 """params.yaml: what it may hold, and changing it without losing its comments."""
 
+import datetime
 import difflib
 import io
+import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, Self
@@ -33,7 +35,7 @@ class Params(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
 
-    data: Path | None
+    data: tuple[Path, ...] | None = Field(min_length=1)
     missions: tuple[str, ...] | None = Field(min_length=1)
     method: Method
     encoder: str = Field(min_length=1)
@@ -50,10 +52,19 @@ class Params(BaseModel):
     def _empty_section(cls, section: object) -> object:
         return {} if section is None else section
 
-    @field_validator("data", "checkpoint")
+    @field_validator("data", mode="before")
     @classmethod
-    def _home(cls, path: Path | None) -> Path | None:
-        return path and path.expanduser()
+    def _sources(cls, data: object) -> object:
+        return (
+            data
+            if data is None
+            else list(map(_at_home, data if isinstance(data, list) else [data]))
+        )
+
+    @field_validator("checkpoint", mode="before")
+    @classmethod
+    def _home(cls, path: object) -> object:
+        return _at_home(path)
 
     @model_validator(mode="after")
     def _checkpoint_belongs_to_imagebind(self) -> Self:
@@ -97,6 +108,11 @@ def read_params(changes: Mapping[str, Any]) -> tuple[Params, str | None]:
     return params, None if after == before else after
 
 
+def _at_home(path: object) -> object:
+    """As in a shell, `~videos` stays as it is if there is no such user."""
+    return os.path.expanduser(path) if isinstance(path, str) else path  # noqa: PTH111
+
+
 def _assign(document: dict[str, Any], key: str, value: Any) -> None:
     if key not in _names(Params):
         raise KgwatchError(_unknown(key))
@@ -135,6 +151,11 @@ def _explain(error: Mapping[str, Any]) -> str:
     key = ".".join(map(str, error["loc"]))
     if error["type"] == "extra_forbidden":
         return _unknown(key)
+    if error["type"] in ("path_type", "string_type") and isinstance(
+        error["input"], datetime.date | int | float
+    ):
+        key = ".".join(part for part in error["loc"] if isinstance(part, str))
+        return f"parameter {key}: YAML reads {error['input']} as a date or number; put it in quotes"
     message = (
         error["msg"].removeprefix("Value error, ").replace("valid tuple", "list, as in [a, b]")
     )
@@ -152,12 +173,23 @@ def _leaves(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, 
 def _parse(text: str | bytes, source: str) -> Any:
     """ruamel is also DVC's parser, so both read the same values."""
     try:
-        return YAML().load(text)
-    except (YAMLError, ValueError, RecursionError) as error:
+        document = YAML().load(text)
+        _require_plain_keys(document)
+        return document
+    except (YAMLError, TypeError, ValueError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         where = f", line {mark.line + 1}" if mark else ""
         problem = getattr(error, "problem", None) or error
         raise KgwatchError(f"{source} is not valid YAML{where}: {problem}") from None
+
+
+def _require_plain_keys(document: object, depth: int = 2) -> None:
+    for key, value in document.items() if isinstance(document, dict) and depth else ():
+        if isinstance(key, tuple | Mapping):
+            raise ValueError(
+                "a key is in brackets; write `name: value`, with any list on the right"
+            )
+        _require_plain_keys(value, depth - 1)
 
 
 def _dump(document: dict[str, Any]) -> str:

@@ -14,6 +14,7 @@ from kgwatch.files import remove_scratch
 
 PARAMS = Path("params.yaml")
 DVC_FILE = Path("dvc.yaml")
+DVC_LOCK = Path("dvc.lock")
 MLRUNS = Path("mlruns")
 INTERNAL = Path(".kgwatch")
 

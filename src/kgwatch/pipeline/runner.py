@@ -9,10 +9,16 @@ import os
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from kgwatch.data.catalogue import read_catalogue
+from kgwatch.data.data_docs import data_docs
+from kgwatch.data.sources import data_name
 from kgwatch.errors import KgwatchError
+from kgwatch.files import atomic_write, naming_a_full_disk
+from kgwatch.pipeline import paths
+from kgwatch.pipeline.inputs import require_sources
 from kgwatch.pipeline.params import Params, read_params
 from kgwatch.pipeline.shift_choice import check_shifts
 from kgwatch.pipeline.stage_graph import Stage
@@ -22,19 +28,32 @@ from kgwatch.pipeline.workspace import configure, ensure_git
 log = logging.getLogger(__name__)
 
 
-def get_ready(changes: Mapping[str, Any], stages: Sequence[Stage]) -> Params:
-    """Refuse now what would otherwise fail after the long work. Needs the workspace's lock."""
-    check_store()
-    params, _ = read_params(changes)
-    if params.data and params.simulate.shifts and "simulate" in (stage.name for stage in stages):
-        check_shifts(params.simulate.shifts, read_catalogue(params.data, params.missions).videos)
-    ensure_git()
-    return configure(changes, stages)
+@contextmanager
+def ready(changes: Mapping[str, Any], stages: Sequence[Stage]) -> Iterator[Params]:
+    """Hold the workspace, with `changes` applied and the stages declared.
+
+    What would fail after the long work is refused now. If the block is refused before any stage
+    has finished, the changes are taken back.
+    """
+    with paths.locked():
+        params, _ = read_params(changes)
+        check_store()
+        _check_data(params, [stage.name for stage in stages])
+        ensure_git()
+        before, finished = _contents(paths.PARAMS, paths.DVC_FILE), _contents(paths.DVC_LOCK)
+        try:
+            yield configure(changes, stages)
+        except KgwatchError:
+            if changes and _contents(paths.DVC_LOCK) == finished:
+                for path, content in before.items():
+                    with atomic_write(path) as scratch:
+                        scratch.write_bytes(content)
+            raise
 
 
 def reproduce(stage: Stage) -> bool:
     """Run a stage unless it is up to date, and say whether it ran."""
-    with _declared(stage) as declared:
+    with naming_a_full_disk(Path.cwd()), _declared(stage) as declared:
         if not declared.changed():
             log.info("%s: unchanged", stage.title)
             return False
@@ -50,6 +69,23 @@ def reproduce(stage: Stage) -> bool:
         declared.dump(update_pipeline=False)
         log.info("  done in %.0f s", time.monotonic() - started)
         return True
+
+
+def _check_data(params: Params, stages: Sequence[str]) -> None:
+    if not params.data or "prepare" not in stages:
+        return
+    require_sources(params.data)
+    try:
+        videos = read_catalogue(params.data, params.missions).videos
+    except KgwatchError:
+        with data_docs(paths.DATA_DOCS, data_name(params.data)):
+            raise
+    if params.simulate.shifts and "simulate" in stages:
+        check_shifts(params.simulate.shifts, videos)
+
+
+def _contents(*files: Path) -> dict[Path, bytes]:
+    return {path: path.read_bytes() for path in files if path.exists()}
 
 
 @contextmanager

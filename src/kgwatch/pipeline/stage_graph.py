@@ -45,7 +45,8 @@ STAGES = (
         code=f"{_FOOTAGE} graph",
         inputs=(data_inputs, encoder_inputs),
         params=("data", "missions", "encoder", "checkpoint"),
-        outs=(paths.DATASET, paths.ENCODER, paths.EXAMPLES),
+        # With its pages among them, the stage runs again after refusing other data.
+        outs=(paths.DATASET, paths.ENCODER, paths.EXAMPLES, paths.DATA_DOCS),
     ),
     Stage(
         name="kg",

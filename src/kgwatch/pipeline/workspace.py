@@ -11,7 +11,10 @@ from kgwatch.pipeline.params import TEMPLATE, Params, read_params
 from kgwatch.pipeline.stage_graph import STAGES, Stage
 
 _IGNORED = {
-    ".gitignore": ["/.kgwatch/cache/", "/.kgwatch/lock", "/artifacts/", "/mlruns/*", "/reports/"],
+    ".gitignore": [
+        *("/.kgwatch/cache/", "/.kgwatch/lock", "/artifacts/", "/mlruns/*", "/reports/"),
+        *("/reviewed/", "/state/"),  # a box's footage
+    ],
     ".dvc/.gitignore": ["/cache", "/config.local", "/tmp"],
     ".dvcignore": ["__pycache__/", ".venv/", "/.kgwatch/cache/", "/mlruns/"],
 }
@@ -25,8 +28,6 @@ def init_workspace() -> None:
         _create(Path(".dvc/config"), _DVC_CONFIG)
         _create(Path("graphs/.gitkeep"), "")
         paths.MLRUNS.mkdir(exist_ok=True)
-        for name, patterns in _IGNORED.items():
-            _append_missing(Path(name), patterns)
         ensure_git()
         configure({})
 
@@ -46,6 +47,8 @@ def ensure_git() -> None:
     from scmrepo.exceptions import SCMError
     from scmrepo.git import Git
 
+    for name, patterns in _IGNORED.items():
+        _append_missing(Path(name), patterns)
     try:
         with Git(".", search_parent_directories=True) as git:
             if not git.is_ignored(str(paths.DVC_FILE.resolve())):
@@ -65,6 +68,7 @@ def _append_missing(path: Path, patterns: Sequence[str]) -> None:
     content = path.read_bytes() if path.exists() else b""
     missing = [line for line in map(str.encode, patterns) if line not in content.splitlines()]
     if missing:
+        path.parent.mkdir(exist_ok=True)
         with path.open("ab") as file:
             opening = b"\n" if content and not content.endswith(b"\n") else b""
             file.write(opening + b"\n".join(missing) + b"\n")

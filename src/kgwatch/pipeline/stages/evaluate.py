@@ -1,12 +1,16 @@
 """Measure a bundle: the workspace's own on its test split, or any on other footage."""
 
+import hashlib
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from kgwatch.data.catalogue import data_root, read_catalogue
+from kgwatch.data.catalogue import read_catalogue
 from kgwatch.data.checks import check_catalogue
+from kgwatch.data.data_docs import data_docs
 from kgwatch.data.dataset import NORMAL, Example
+from kgwatch.data.sources import data_name, data_root
 from kgwatch.errors import KgwatchError
 from kgwatch.evaluation.plots import plot_evaluation
 from kgwatch.evaluation.report import report, score_examples
@@ -32,18 +36,19 @@ def run(params: Params) -> None:
         log_model(record, bundle, paths.read_json(paths.MODEL / "model.json")["history"])
 
 
-def on_other_footage(bundle_folder: Path, data: Path) -> tuple[dict[str, Any], Path]:
+def on_other_footage(bundle_folder: Path, sources: Sequence[Path]) -> tuple[dict[str, Any], Path]:
     """The figures, and the folder that holds them. In a workspace they go to MLflow too."""
     check_store()
-    bundle, name = Bundle.open(bundle_folder), data_root(data).name
-    folder = paths.EVALUATIONS / f"{name}-{bundle.id}"
-    catalogue = read_catalogue(data, for_testing=True)
-    tell(catalogue.notes + check_catalogue(catalogue, folder / "data_docs", for_training=False))
-    if not catalogue.precomputed:
-        bundle.require_video()
-    examples, spec = read_examples(catalogue, bundle.folder / "encoder", folder / "data_docs")
+    bundle, name = Bundle.open(bundle_folder), data_name(sources)
+    folder = paths.EVALUATIONS / f"{_folder_name(sources)}-{bundle.id}"
+    with data_docs(folder / paths.DATA_DOCS.name, name) as docs:
+        catalogue = read_catalogue(sources, for_testing=True)
+        tell(check_catalogue(catalogue, docs, for_training=False))
+        if not catalogue.precomputed:
+            bundle.require_video()
+        examples, spec = read_examples(catalogue, bundle.folder / "encoder", docs)
     bundle.spec.require_same(spec)
-    about = {"data": name, "synthetic": data_root(data) == paths.SYNTHETIC.resolve()}
+    about = {"data": name, "synthetic": data_root(sources[0]) == paths.SYNTHETIC.resolve()}
     figures = _measure(
         bundle, examples, about, folder / paths.METRICS.name, folder / paths.PLOTS.name
     )
@@ -56,6 +61,13 @@ def on_other_footage(bundle_folder: Path, data: Path) -> tuple[dict[str, Any], P
                 record, figures, [folder / paths.METRICS.name, folder / paths.PLOTS.name]
             )
     return figures, folder
+
+
+def _folder_name(sources: Sequence[Path]) -> str:
+    """The data's name, and a hash that tells it from other data of that name."""
+    places = b"\0".join(bytes(source.resolve()) for source in sources)
+    name = re.sub(r"\W+", "-", data_name(sources))[:50]
+    return f"{name}-{hashlib.sha256(places).hexdigest()[:6]}"
 
 
 def _measure(

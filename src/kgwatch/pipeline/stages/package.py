@@ -2,10 +2,9 @@
 
 import logging
 
-from kgwatch.data.catalogue import data_root
 from kgwatch.files import write_json
 from kgwatch.pipeline import outputs, paths
-from kgwatch.pipeline.footage import data_path
+from kgwatch.pipeline.footage import with_files
 from kgwatch.pipeline.params import Params
 from kgwatch.training.package import package
 from kgwatch.training.trained import Trained
@@ -14,7 +13,8 @@ log = logging.getLogger(__name__)
 
 
 def run(params: Params) -> None:
-    examples, spec = outputs.examples(data_root(data_path(params)))
+    examples, spec = outputs.examples()
+    examples = with_files(examples, params) if spec.is_video else examples
     encoder = paths.ENCODER if spec.is_video else None
     check = package(Trained.load(paths.MODEL), examples, encoder, paths.BUNDLE)
     write_json(paths.PACKAGING, check)

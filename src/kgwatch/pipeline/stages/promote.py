@@ -4,13 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from kgwatch.data.catalogue import data_root
 from kgwatch.data.dataset import Example
 from kgwatch.evaluation.metrics import Metric, detection_auc
 from kgwatch.evaluation.report import score_examples
 from kgwatch.inference.bundle import Bundle
 from kgwatch.pipeline import outputs, paths
-from kgwatch.pipeline.footage import data_path, embed_videos
+from kgwatch.pipeline.footage import embed_videos, with_files
 from kgwatch.pipeline.params import Params
 from kgwatch.pipeline.tracking import registry
 from kgwatch.pipeline.tracking.store import connect, open_run
@@ -28,7 +27,7 @@ class Verdict:
 
 def run(params: Params, model: str, margin: float) -> str:
     """Say what happened. A bundle is registered once, but judged again as the test split grows."""
-    examples, _ = outputs.examples(data_root(data_path(params)))
+    examples = with_files(outputs.examples()[0], params)
     bundle = Bundle.open(paths.BUNDLE)
     version = registry.version_of(model, bundle.id)
     if version is None:

@@ -32,7 +32,9 @@ def run(params: Params) -> None:
     seeds = range(params.seed, params.seed + params.simulate.repeats)
     grid = [(shift, seed) for shift in shifts for seed in seeds]
     replay = functools.partial(_replay, setup_by_seed(params), params.simulate.anomaly_share)
-    results = dict(zip(grid, map_over(replay, grid, params.cluster, "shift"), strict=True))
+    results = dict(
+        zip(grid, map_over(replay, grid, params.cluster, "shifts replayed"), strict=True)
+    )
 
     by_shift = {shift: [results[shift, seed] for seed in seeds] for shift in shifts}
     means = {shift: _means(repeats) for shift, repeats in by_shift.items()}

@@ -24,7 +24,7 @@ def run_name(subject: str, params: Params, seed: int, *sections: str) -> str:
 def run_params(params: Params, *sections: str) -> dict[str, Any]:
     dataset = paths.read_json(paths.DATASET)
     return params.flat(*_ALWAYS, *sections) | {
-        "data": params.data or dataset["name"],
+        "data": ", ".join(map(str, params.data or [dataset["name"]])),
         "missions": ", ".join(dataset["missions"]),
         "data_hash": _folder_hash(paths.EXAMPLES),
         "graph_hash": _folder_hash(paths.GRAPHS),

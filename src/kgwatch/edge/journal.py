@@ -8,7 +8,7 @@ from dataclasses import replace
 from kgwatch.adaptation.settings import DAY_S
 from kgwatch.edge.clock import WatchClock
 from kgwatch.edge.delivery.outbox import Outbox
-from kgwatch.edge.media import delete_unclaimed
+from kgwatch.edge.media import report_unclaimed
 from kgwatch.edge.settings import WatchSettings
 from kgwatch.edge.store.cameras import add_peaks, expire_cameras, save_camera
 from kgwatch.edge.store.database import State, StateError, set_fact
@@ -20,6 +20,7 @@ from kgwatch.edge.store.events import (
     save_event,
 )
 from kgwatch.edge.store.segments import add_segments, thin_segments
+from kgwatch.files import remove_scratch
 
 log = logging.getLogger(__name__)
 
@@ -44,11 +45,12 @@ class Journal:
         self._settings = settings
 
     def recover(self) -> None:
-        """End the events that a crash left open, and delete the media that it left unclaimed."""
+        """End the events that a crash left open, and delete the files that it left half written."""
         with self.state.reading() as db:
             unfinished = open_events(db)
             claimed = claimed_media(db)
-        delete_unclaimed(self.state.media, claimed)
+        remove_scratch(self.state.media)
+        report_unclaimed(self.state.media, claimed)
         for event in unfinished:
             ended = replace(event, type="end", sequence=event.sequence + 1, interrupted=True)
             self.report(PendingEvent(ended, self.clock.now_s))

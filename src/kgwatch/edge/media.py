@@ -25,7 +25,7 @@ CLIP_BEFORE_PEAK_S, _CLIP_AFTER_PEAK_S = 16.0, 12.0
 
 _LONG_SIDE = 320
 _RESERVE_BYTES = 20_000_000  # left for the database, which needs room even to forget events
-_OWN_NAME = re.compile(r"([0-9a-f]{16}|\.[0-9a-f]+\.partial)\.(jpg|mp4)")
+_OWN_NAME = re.compile(r"[0-9a-f]{16}\.(jpg|mp4)")
 _TICK = Fraction(1, 90_000)
 
 
@@ -97,8 +97,12 @@ def keep(folder: Path, name: str, write: Callable[[Path], object]) -> str | None
     return name
 
 
-def delete_unclaimed(media: Path, claimed: Collection[str]) -> None:
-    """Delete what a crash left behind, and nothing that a user put there."""
-    for file in media.iterdir():
-        if _OWN_NAME.fullmatch(file.name) and f"media/{file.name}" not in claimed:
-            file.unlink()
+def report_unclaimed(media: Path, claimed: Collection[str]) -> None:
+    """Media with no event may be all that is left of a lost database, so it is never deleted."""
+    names = [file.name for file in media.iterdir() if _OWN_NAME.fullmatch(file.name)]
+    if count := sum(f"media/{name}" not in claimed for name in names):
+        log.warning(
+            "%d files in %s belong to no stored event. They are kept, and never expire. If "
+            "state.db was lost, stop the box and put a backup in its place",
+            *(count, media),
+        )

@@ -10,7 +10,7 @@ from kgwatch.edge.ingest.sources import Source
 from kgwatch.edge.memory import keep_heaps_small
 from kgwatch.edge.settings import WatchSettings
 from kgwatch.edge.store.database import State
-from kgwatch.edge.store.install import install, seed
+from kgwatch.edge.store.install import Seed, install
 from kgwatch.edge.watcher import Watcher
 from kgwatch.edge.web.access import Access
 from kgwatch.edge.web.app import serve
@@ -29,11 +29,10 @@ def run_service(
     keep_heaps_small()
     # First, so that a bundle that cannot score video is not installed. Each thread costs memory.
     encoder = bundle.encoder(min(os.cpu_count() or 1, 2 * len(sources)))
+    seed = Seed.read(seed_from, bundle) if seed_from else None
+    listener = access.listen()
     with State.claim(state_folder) as state:
-        listener = access.listen()
-        install(state, bundle)
-        if seed_from:
-            seed(state, seed_from)
+        install(state, bundle, seed)
         access = access.with_token(state.folder)
         watcher = Watcher(sources, bundle, encoder, state, receivers, settings)
         for number in (signal.SIGTERM, signal.SIGINT):

@@ -4,7 +4,7 @@ import json
 import sqlite3
 import uuid
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,6 +12,9 @@ from filelock import FileLock, Timeout
 
 from kgwatch.edge.store.schema import FORMAT_VERSION, format_of, migrate
 from kgwatch.errors import KgwatchError
+
+_RECOVERY = "Put a backup in its place, or move it away to start anew: clips and snapshots stay"
+_OWN_FILES = ("/.gitignore", "/*.db*", "/media/", "/token", "/watch.lock")
 
 
 class StateError(KgwatchError):
@@ -62,6 +65,7 @@ class State:
                     migrate(db)
                     set_fact(db, "box", uuid.uuid4().hex[:12])
                 state._is_current(db)
+            _keep_out_of_git(folder)
             yield state
 
     @contextmanager
@@ -96,7 +100,12 @@ class State:
                 yield db
                 db.execute("COMMIT")
         except sqlite3.DatabaseError as error:
-            raise StateError(f"cannot {action} {self._file}: {error}") from None
+            is_damaged = getattr(error, "sqlite_errorname", "") in (
+                "SQLITE_CORRUPT",
+                "SQLITE_NOTADB",
+            )
+            advice = f". {_RECOVERY}" if is_damaged else ""
+            raise StateError(f"cannot {action} {self._file}: {error}{advice}") from None
 
     def _is_current(self, db: sqlite3.Connection) -> bool:
         """Refuses a format that cannot be migrated."""
@@ -105,6 +114,15 @@ class State:
                 f"{self._file} has format {found}; this kgwatch reads formats 1 to {FORMAT_VERSION}"
             )
         return found == FORMAT_VERSION
+
+
+def _keep_out_of_git(folder: Path) -> None:
+    """By name, since the folder may hold a user's own files too. On a full disk, next time."""
+    with suppress(OSError), (folder / ".gitignore").open("a+", errors="replace") as file:
+        file.seek(0)
+        listed = file.read().splitlines()
+        if missing := [name for name in _OWN_FILES if name not in listed]:
+            file.write("\n".join(["", *missing, ""]))
 
 
 def _connect(file: Path | str) -> sqlite3.Connection:

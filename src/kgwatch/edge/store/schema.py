@@ -1,5 +1,6 @@
 """The tables of a state. A new state is made as format 1 and then migrated, like an old one."""
 
+import hashlib
 import sqlite3
 from collections.abc import Callable
 
@@ -25,6 +26,19 @@ CREATE INDEX peaks_by_camera ON peaks (camera);
 CREATE TABLE segments (clock_s REAL NOT NULL, body BLOB NOT NULL)
 """
 
+
+def checksum(*parts: bytes) -> bytes:
+    return hashlib.sha256(b"".join(parts)).digest()
+
+
+def _add_checksums(db: sqlite3.Connection) -> None:
+    db.create_function("checksum", -1, checksum)
+    db.execute(
+        "UPDATE graphs SET checksum = "
+        "checksum(CAST(words AS BLOB), CAST(drift AS BLOB), graph_state, normal_scores)"
+    )
+
+
 _TO_FORMAT_2: list[str | Callable[[sqlite3.Connection], None]] = [
     "ALTER TABLE graphs RENAME COLUMN knowledge TO graph_state",
     "ALTER TABLE events ADD COLUMN number INTEGER",
@@ -48,6 +62,10 @@ _TO_FORMAT_2: list[str | Callable[[sqlite3.Connection], None]] = [
     "CREATE INDEX events_unsynced ON events (unsynced, verdict, bytes) WHERE unsynced IS NOT NULL",
     "CREATE INDEX events_open ON events (number) WHERE open",
     "CREATE TABLE evidence (version INTEGER, event INTEGER, PRIMARY KEY (version, event))",
+    "ALTER TABLE graphs ADD COLUMN checksum BLOB",
+    _add_checksums,
+    """CREATE TABLE event_segments_aside (
+        owner TEXT, event TEXT, segment BLOB NOT NULL, PRIMARY KEY (owner, event))""",
 ]
 """Single SQL statements, or functions for what SQL cannot do. They run in this order."""
 

@@ -5,6 +5,7 @@ The version in force is that of the latest step, so one transaction changes it, 
 
 import json
 import sqlite3
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
@@ -14,14 +15,21 @@ from kgwatch.adaptation.changes import Change
 from kgwatch.adaptation.words import Words
 from kgwatch.edge.clock import wall_time
 from kgwatch.edge.store.cameras import age_peaks
+from kgwatch.edge.store.database import fact
+from kgwatch.edge.store.schema import checksum
 from kgwatch.errors import KgwatchError
 from kgwatch.inference.graph_state import GraphState
 
 KEPT_VERSIONS = 60
 KEPT_VETOES = 10
 KEPT_STEPS = 1000
+_LARGEST_NUMBER = 1e6
 
 Kind = Literal["installed", "seeded", "adapted", "unchanged", "rollback"]
+
+
+class DamagedVersion(KgwatchError):
+    pass
 
 
 @dataclass(frozen=True)
@@ -80,31 +88,48 @@ def load_version(db: sqlite3.Connection, number: int | None = None) -> Version:
     number = in_force(db) if number is None else number
     if number not in (stored := parents(db)):
         raise KgwatchError(f"there is no version {number}; kept: {', '.join(map(str, stored))}")
-    row = db.execute("SELECT * FROM graphs WHERE version = ?", (number,)).fetchone()
-    return Version(
-        number,
-        row["bundle"],
-        row["parent"],
-        GraphState.from_bytes(row["graph_state"]),
-        np.frombuffer(row["normal_scores"], "<f8"),
-        json.loads(row["words"]),
-        [Change(**change) for change in json.loads(row["drift"])],
+    bundle, parent, stored_sum, *parts = db.execute(
+        "SELECT bundle, parent, checksum, CAST(words AS BLOB), CAST(drift AS BLOB), graph_state, "
+        "normal_scores FROM graphs WHERE version = ?",
+        (number,),
+    ).fetchone()
+    words, drift, graph_state, normal_scores = parts
+    # What was damaged in format 1 got its checksum afterwards, so the content is checked too.
+    with suppress(Exception):
+        if checksum(*parts) == stored_sum:
+            version = Version(
+                number,
+                bundle,
+                parent,
+                GraphState.from_bytes(graph_state),
+                np.frombuffer(normal_scores, "<f8"),
+                json.loads(words),
+                [Change(**change) for change in json.loads(drift)],
+            )
+            numbers = np.r_[version.graph_state.concepts.ravel(), version.normal_scores]
+            if (np.abs(numbers) < _LARGEST_NUMBER).all():
+                return version
+    raise DamagedVersion(
+        f"graph version {number} is damaged: kgwatch watch falls back to the last good one"
     )
 
 
 def add_version(db: sqlite3.Connection, version: Version) -> int:
     """Store a version under the next free number, and return that."""
+    words, drift = json.dumps(version.words), json.dumps([asdict(c) for c in version.drift])
+    blobs = version.graph_state.to_bytes(), np.asarray(version.normal_scores, "<f8").tobytes()
+    stored_sum = checksum(words.encode(), drift.encode(), *blobs)
     return db.execute(
-        "INSERT INTO graphs VALUES (NULL, ?, ?, 0, ?, ?, ?, ?) RETURNING version",
-        (
-            version.bundle,
-            version.parent,
-            json.dumps(version.words),
-            json.dumps([asdict(change) for change in version.drift]),
-            version.graph_state.to_bytes(),
-            np.asarray(version.normal_scores, "<f8").tobytes(),
-        ),
+        "INSERT INTO graphs (bundle, parent, words, drift, graph_state, normal_scores, checksum) "
+        "VALUES (?, ?, ?, ?, ?, ?, ?) RETURNING version",
+        (version.bundle, version.parent, words, drift, *blobs, stored_sum),
     ).fetchone()[0]
+
+
+def remove_version(db: sqlite3.Connection, number: int, heir: int | None) -> None:
+    """`heir` becomes the parent of the versions that were made from this one."""
+    db.execute("UPDATE graphs SET parent = ? WHERE parent = ?", (heir, number))
+    db.execute("DELETE FROM graphs WHERE version = ?", (number,))
 
 
 def add_step(db: sqlite3.Connection, kind: Kind, version: int, reason: str, **details: Any) -> None:
@@ -160,13 +185,13 @@ def _lineage(db: sqlite3.Connection, number: int) -> list[int]:
 
 
 def _expire_versions(db: sqlite3.Connection, current: int) -> None:
-    """Keep the newest, the vetoed, the one in force and its bundle's own graph."""
+    """Keep the newest, the vetoed, the one in force, its bundle's own and earlier bundles' last."""
     stored = sorted(parents(db))
     kept = {current, _lineage(db, current)[-1], *stored[-KEPT_VERSIONS:]}
+    kept.update(fact(db, "earlier_bundles", {}).values())
     kept.update(number for pair in _undone(db) for number in pair)
     for number in set(stored) - kept:
         parent = parents(db)[number]
         if parent is None and number in parents(db).values():
             continue  # A bundle's own graph goes last.
-        db.execute("UPDATE graphs SET parent = ? WHERE parent = ?", (parent, number))
-        db.execute("DELETE FROM graphs WHERE version = ?", (number,))
+        remove_version(db, number, parent)

@@ -13,12 +13,12 @@ def watch_files(bundle, state, videos, *options):
     return watch
 
 
-def watch_streams(bundle, state, server, videos, *options):
+def watch_streams(bundle, state, server, videos, *options, before="pass"):
     """The ended watch, its cameras' last status, and when each video began to play."""
     sources = [f"{video.stem}={server.url(video.stem)}" for video in videos]
     with ExitStack() as stack:
         players = [stack.enter_context(Publisher(server, video.stem, video)) for video in videos]
-        watch = stack.enter_context(Watch(bundle, state, *sources, *options))
+        watch = stack.enter_context(Watch(bundle, state, *sources, *options, before=before))
         for player in players:
             player.join()
 
@@ -26,7 +26,7 @@ def watch_streams(bundle, state, server, videos, *options):
             cameras = watch.status()["cameras"]
             return all(c["state"] != "streaming" and not c["waiting"] for c in cameras) and cameras
 
-        cameras = watch.until(has_caught_up, "the last glimpse")
+        cameras = watch.until(has_caught_up, "the last sample")
         assert watch.finish(signal.SIGTERM) == 0, watch.log
     return watch, cameras, {player.path: player.began for player in players}
 

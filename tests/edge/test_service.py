@@ -20,6 +20,10 @@ from rig.streams import outline, watch_files, watch_streams
 from rig.watch import Watch, kgwatch
 from tests.edge.namespaces import in_namespace
 
+NEVER_DROP = """
+from kgwatch.edge.ingest import feed, inbox
+inbox.DEPTH = feed.MAX_LAG_S = 1000
+"""
 JUMPING_CLOCK = """
 import itertools, time
 real, years = time.time, itertools.cycle([10, -10])
@@ -42,9 +46,9 @@ def test_a_stream_gives_the_events_of_its_file(bundle_folder, real_data, mediamt
     videos = [real_data / "ucf-whole" / "RoadAccidents002_x264.mp4"]
     options = "--false-alerts-per-hour", 60
     filed = watch_files(bundle_folder, tmp_path / "file", videos, *options)
-    streamed, cameras, _ = watch_streams(bundle_folder, tmp_path / "s", mediamtx, videos, *options)
-    if cameras[0]["dropped"]:
-        pytest.skip("this machine is too busy to score one stream as it plays")
+    streamed, _, _ = watch_streams(
+        bundle_folder, tmp_path / "s", mediamtx, videos, *options, before=NEVER_DROP
+    )
     assert filed.events
     assert outline(streamed.events) == outline(filed.events)
 
@@ -91,8 +95,10 @@ def test_it_outlasts_a_stall_a_restart_and_an_outage(
     assert figures["kgwatch_outbox_waiting", "mqtt"] >= 1
     assert figures["kgwatch_camera_up", "door"] == 1
     assert figures["kgwatch_camera_connections_total", "door"] >= 3
-    assert watch.messages[-1]["type"] == "end"
-    wait_for(lambda: all(("site/events", json.dumps(m)) in heard for m in watch.messages), "MQTT")
+    alerts = [message for message in watch.messages if message["type"] != "camera"]
+    assert alerts[-1]["type"] == "end"
+    wait_for(lambda: all(("site/events", json.dumps(m)) in heard for m in alerts), "MQTT")
+    assert all(json.loads(text)["type"] != "camera" for t, text in heard if t == "site/events")
     stored = (watch.state / "state.db").read_bytes()
     assert b"s3cr" not in stored + (watch.log + shown + str(watch.messages)).encode()
 
@@ -101,8 +107,8 @@ def test_a_killed_box_leaves_its_last_will(bundle_folder, mediamtx, mosquitto, t
     heard = mosquitto.subscribe()
     with Watch(bundle_folder, tmp_path / "s", mediamtx.url("x"), "--mqtt", mosquitto.url) as watch:
         watch.until(lambda: heard, "the greeting")
-    wait_for(lambda: len(heard) == 2, "the last will")
-    assert heard == [("site/status", "online"), ("site/status", "offline")]
+    wait_for(lambda: heard[-1] == ("site/status", "offline"), "the last will")
+    assert heard[0] == ("site/status", "online")
 
 
 def test_on_a_full_disk_alerts_go_on_and_are_recorded_later(

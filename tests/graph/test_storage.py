@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kgwatch.errors import KgwatchError
-from kgwatch.graph.storage import MAX_FILE_BYTES, graph_filename, load_graph, save_graph
+from kgwatch.graph.storage import graph_filename, load_graph, save_graph
+from kgwatch.yaml_tree import MAX_FILE_BYTES
 
 TYPED = """\
 mission: Arson

@@ -2,12 +2,12 @@
 
 import argparse
 import logging
-import os
 from collections.abc import Callable
-from dataclasses import fields
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from kgwatch.edge.site.limits import NUMBERS
 from kgwatch.errors import KgwatchError
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
         )
 
     parser = command(watch, "watch cameras or files, alert and adapt")
-    add_state(parser)
+    add_state(parser, required=False)
     _add_watch_arguments(parser)
 
     parser = command(explain, "describe a graph, or the reason for an event, in words")
@@ -62,72 +62,47 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
 
 
 def _add_watch_arguments(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
+    """Each stands for the site file's key of its name. The site's model checks the values."""
+    add, repeat = parser.add_argument, partial(parser.add_argument, action="append")
+    switch = partial(add, action="store_const")
     add(
         "sources",
-        nargs="+",
+        nargs="*",
         metavar="[NAME=]SOURCE",
-        help="a camera's URL, a device or a file; ${VAR} in a URL is read from the environment",
+        help="a camera's URL, a device, a file or a folder of numbered pictures; "
+        "${VAR} in a URL is read from the environment",
     )
-    add("--bundle", type=Path, required=True, metavar="DIR", help="the bundle to score with")
-    add(
-        "--mask",
-        action="append",
-        default=[],
-        metavar="NAME=L,T,R,B",
-        help="an area to ignore, in fractions of the picture; may be repeated",
-    )
+    add("--config", type=Path, metavar="FILE", help="a site file, which options override")
+    add("--bundle", type=Path, metavar="DIR", help="the bundle to score with")
+    repeat("--mask", metavar="NAME=L,T,R,B", help="an area to hide, in fractions of the picture")
+    switch("--show-masked", const=True, help="hide masked areas from the model only")
+    repeat("--fps", metavar="[NAME=]N", help="the rate of raw streams and of numbered pictures")
+    repeat("--aspect", metavar="[NAME=]W:H", help="the true shape of a squeezed picture")
+    repeat("--fingerprint", metavar="NAME=SHA256", help="trust this one certificate of a camera")
+    add("--ca-file", type=Path, metavar="PEM", help="trust this certificate authority too")
+    add("--name", help="of this box, in messages (default: its host name at its first start)")
     add("--mqtt", metavar="URL", help="mqtt[s]://[USER:PASSWORD@]HOST[:PORT][/PREFIX]")
+    switch("--mqtt-snapshots", const=True, help="also publish each camera's latest snapshot")
+    switch("--no-home-assistant", dest="home_assistant", const=False, help="publish no discovery")
+    add("--discovery-prefix", metavar="TOPIC", help="Home Assistant's, if it is not the usual one")
     add("--webhook", metavar="URL", help="receives each message as a JSON POST")
-    add("--listen", metavar="IP:PORT", help="of the review page (default: 127.0.0.1:8750)")
-    add("--allow-host", action="append", default=[], metavar="NAME", help="a name of the page")
+    add("--listen", metavar="IP:PORT", help="of the console (default: loopback)")
+    repeat("--allow-host", metavar="NAME", help="a host name of the console")
+    add("--url", help="of the console as others reach it, for links in messages")
     add("--seed-from", type=Path, metavar="DIR", help="take over the graph in another box's state")
-    add(
-        "--adapt",
-        dest="adapt_keys",
-        action="append",
-        default=[],
-        metavar="KEY=VALUE",
-        help="a key of the adapt section of params.yaml; may be repeated",
-    )
-    add("--no-adapt", dest="adapt", action="store_false", help="leave the graph as it is")
-    for flag, name, least, most, text in (
-        ("--false-alerts-per-hour", None, 0.001, 60, "on each camera (default: 1)"),
-        ("--timeout", "timeout_s", 0.5, 600, "seconds until a camera is stalled (default: 10)"),
-        ("--keep-days", None, 0.01, 3650, "how long events are kept (default: 30)"),
-        ("--keep-mb", None, 0.1, 1e6, "how much room events may take (default: 1000)"),
-        ("--day-seconds", None, 1, 86_400, "count N seconds as a day, to replay a shift"),
-    ):
-        add(flag, dest=name, type=_between(least, most), metavar="N", help=text)
-
-
-def _between(least: float, most: float) -> Callable[[str], float]:
-    def number(text: str) -> float:
-        if not least <= float(text) <= most:
-            raise argparse.ArgumentTypeError(f"must be from {least:g} to {most:g}")
-        return float(text)
-
-    return number
+    repeat("--adapt", dest="adaptation", metavar="KEY=VALUE", help="as under adapt in params.yaml")
+    switch("--no-adapt", dest="adapt", const=False, help="leave the graph as it is")
+    for key, number in NUMBERS.items():
+        text = f"{number.meaning} (default: {number.default:g})"
+        add(f"--{key.replace('_', '-')}", metavar="N", help=text)
 
 
 def watch(args: argparse.Namespace) -> None:
-    from kgwatch.edge.delivery.receivers import Mqtt, Receiver, StandardOutput, Webhook
-    from kgwatch.edge.ingest.sources import parse_sources
     from kgwatch.edge.service import run_service
-    from kgwatch.edge.settings import WatchSettings, parse_adaptation
-    from kgwatch.edge.web.access import TOKEN_VARIABLE, Access
-    from kgwatch.inference.bundle import Bundle
 
-    sources = parse_sources(args.sources, args.mask)
-    access = Access.parse(args.listen, os.environ.get(TOKEN_VARIABLE, ""), args.allow_host)
-    receivers: list[Receiver] = [StandardOutput()]
-    receivers += [Mqtt(args.mqtt)] if args.mqtt else []
-    receivers += [Webhook(args.webhook)] if args.webhook else []
-    given = {field.name: getattr(args, field.name, None) for field in fields(WatchSettings)}
-    given["adaptation"] = parse_adaptation(args.adapt_keys)
-    settings = WatchSettings(**{name: value for name, value in given.items() if value is not None})
-    bundle = Bundle.open(args.bundle)
-    run_service(sources, bundle, args.state, receivers, settings, access, args.seed_from)
+    options = {key: value for key, value in vars(args).items() if value not in (None, [])}
+    del options["handler"]
+    run_service(options.pop("config", None), options)
 
 
 def explain(args: argparse.Namespace) -> None:

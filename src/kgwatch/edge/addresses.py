@@ -17,7 +17,7 @@ class Address:
     @classmethod
     def parse(cls, text: str, schemes: tuple[str, ...], role: str) -> "Address":
         """Read a URL in which `${NAME}` stands for an environment variable."""
-        url = _expand(text, role)
+        url = expand(text, f"the address of {role}")
         try:
             parts = urlsplit(url)
             usable = parts.hostname and parts.hostname.encode("idna") and parts.port != 0
@@ -54,11 +54,13 @@ class Address:
         return f"{self.parts.scheme}://{self.parts.netloc.rpartition('@')[2]}"
 
 
-def _expand(text: str, role: str) -> str:
+def expand(text: str, role: str) -> str:
+    """Put each `${NAME}`'s value in its place, encoded where a URL needs that."""
+
     def value(match: re.Match[str]) -> str:
         found = os.environ.get(match[1])
         if found is None:
-            raise KgwatchError(f"the address of {role} needs the environment variable {match[1]}")
+            raise KgwatchError(f"{role} needs the environment variable {match[1]}")
         in_login_or_query = "@" in text[match.end() :] or "?" in text[: match.start()]
         return quote(found, safe="") if in_login_or_query else found
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from kgwatch.adaptation.settings import DAY_S
 from kgwatch.edge.clock import WatchClock
-from kgwatch.edge.delivery.outbox import Outbox
+from kgwatch.edge.delivery.sender import Sender
 from kgwatch.edge.media import report_unclaimed
 from kgwatch.edge.settings import WatchSettings
 from kgwatch.edge.store.cameras import add_peaks, expire_cameras, save_camera
@@ -29,7 +29,7 @@ _MAX_UNSAVED = 1000  # events, segments, and peaks of each camera
 
 class Journal:
     def __init__(
-        self, state: State, outbox: Outbox, clock: WatchClock, settings: WatchSettings
+        self, state: State, sender: Sender, clock: WatchClock, settings: WatchSettings
     ) -> None:
         self.state = state
         self.clock = clock
@@ -41,8 +41,9 @@ class Journal:
         self.cameras: dict[str, tuple[float, bytes]] = {}
         """Each camera's stream time and its idea of normal."""
         self._entries: dict[str, PendingEvent] = {}
-        self._outbox = outbox
-        self._settings = settings
+        self.facts: dict[str, object] = {}
+        self.sender = sender
+        self.settings = settings
 
     def recover(self) -> None:
         """End the events that a crash left open, and delete the files that it left half written."""
@@ -61,12 +62,12 @@ class Journal:
         if len(self._entries) > _MAX_UNSAVED:
             del self._entries[next(iter(self._entries))]
         if entry.kind == "alert":
-            self._outbox.put(entry.event.message())
+            self.sender.put_event(entry.event)
         self.save()
 
     def save(self) -> None:
         try:
-            with self._outbox.saving(self.state) as db:
+            with self.sender.outbox.saving(self.state) as db:
                 expired = self._write(db)
         except StateError as error:
             if self.problem is None:
@@ -76,14 +77,15 @@ class Journal:
         if self.problem:
             log.info("the state is being written again")
         self.problem = None
-        for unsaved in (self._entries, self.segments, self.peaks, self.cameras):
+        for unsaved in (self._entries, self.segments, self.peaks, self.cameras, self.facts):
             unsaved.clear()
         for name in expired:
             (self.state.folder / name).unlink(missing_ok=True)
 
     def _write(self, db: sqlite3.Connection) -> list[str]:
-        now_s, settings = self.clock.now_s, self._settings
-        set_fact(db, "clock_s", now_s)
+        now_s, settings = self.clock.now_s, self.settings
+        for name, value in (self.facts | {"clock_s": now_s}).items():
+            set_fact(db, name, value)
         for entry in self._entries.values():
             save_event(db, self.state.folder, entry)
         for name, peaks in self.peaks.items():

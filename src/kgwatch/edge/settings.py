@@ -1,29 +1,29 @@
-"""The settings of one `kgwatch watch`."""
+"""The settings of one `kgwatch watch` that hold for all its cameras."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from typing import Any
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ConfigDict, Field
 
-from kgwatch.adaptation.settings import DAY_S, AdaptSettings
-from kgwatch.errors import KgwatchError
+from kgwatch.adaptation.settings import AdaptSettings
+from kgwatch.edge.site.limits import NUMBERS
 
 
-@dataclass(frozen=True)
-class WatchSettings:
-    false_alerts_per_hour: float = 1.0
-    timeout_s: float = 10.0
-    keep_days: float = 30.0
-    keep_mb: float = 1000.0
-    day_seconds: float = DAY_S
+class Section(BaseModel):
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, arbitrary_types_allowed=True
+    )
+
+
+def number(key: str, optional: bool = False) -> Any:
+    default, least, most, _ = NUMBERS[key]
+    return Field(None if optional else default, ge=least, le=most, alias=key)
+
+
+class WatchSettings(Section):
+    false_alerts_per_hour: float = number("false_alerts_per_hour")
+    timeout_s: float = number("timeout")
+    keep_days: float = number("keep_days")
+    keep_mb: float = number("keep_mb")
+    day_seconds: float = number("day_seconds")
     adapt: bool = True
-    adaptation: AdaptSettings = field(default_factory=AdaptSettings)
-
-
-def parse_adaptation(assignments: Sequence[str]) -> AdaptSettings:
-    """Read `KEY=VALUE` texts as the `adapt` section of params.yaml."""
-    try:
-        return AdaptSettings.model_validate(dict(text.partition("=")[::2] for text in assignments))
-    except ValidationError as error:
-        fault, keys = error.errors()[0], ", ".join(AdaptSettings.model_fields)
-        raise KgwatchError(f"--adapt {fault['loc'][0]}: {fault['msg']} (keys: {keys})") from None
+    adaptation: AdaptSettings = AdaptSettings()

@@ -1,94 +1,110 @@
 """The scoring loop of `kgwatch watch`, and the life of the threads around it."""
 
 import logging
+import math
+import queue
 import threading
 import time
 from collections.abc import Sequence
+from concurrent.futures import Future
+from contextlib import suppress
 
 from kgwatch.edge.camera import Camera
 from kgwatch.edge.clock import WatchClock
 from kgwatch.edge.collector import Collector
+from kgwatch.edge.delivery.notices import CameraNotices
 from kgwatch.edge.delivery.outbox import Outbox
-from kgwatch.edge.delivery.receivers import Receiver
+from kgwatch.edge.delivery.receivers import CameraReport
+from kgwatch.edge.delivery.sender import Links, Sender
 from kgwatch.edge.ingest.feed import Feed
 from kgwatch.edge.ingest.inbox import Inbox
-from kgwatch.edge.ingest.sources import Source
 from kgwatch.edge.journal import Journal
 from kgwatch.edge.learner import Learner
 from kgwatch.edge.memory import release_free_pages
-from kgwatch.edge.settings import WatchSettings
+from kgwatch.edge.site.loading import Plan
+from kgwatch.edge.site.model import Site
 from kgwatch.edge.store.database import State, StateError, fact
-from kgwatch.edge.store.versions import in_force, load_version
+from kgwatch.edge.store.install import install, mend_versions
+from kgwatch.edge.store.versions import DamagedVersion, in_force, load_version
 from kgwatch.errors import KgwatchError
 from kgwatch.inference.bundle import Bundle
 from kgwatch.inference.detector import Detector
-from kgwatch.inference.encoder import Encoder
 from kgwatch.inference.threshold import Scale
 
 log = logging.getLogger(__name__)
 
 _CHORES_EVERY_S = 1.0
-_DRAIN_S = 3.0
+_DRAIN_S, _HANDOVER_S = 3.0, 0.5
 
 
 class Watcher:
     """Needs a claimed state in which the bundle is installed."""
 
-    def __init__(
-        self,
-        sources: Sequence[Source],
-        bundle: Bundle,
-        encoder: Encoder,
-        state: State,
-        receivers: Sequence[Receiver],
-        settings: WatchSettings,
-    ) -> None:
-        self.bundle = bundle
+    def __init__(self, plan: Plan, state: State, links: Links) -> None:
+        self.plan = plan
         self.state = state
-        self.settings = settings
         self.stopping = False
         """Set from any thread, or from a signal handler, to end `run`."""
+        self.refusal: str | None = None
+        """Why the box does not run as its site file now says."""
         self.version = 0
         self.scale: Scale
         self.heartbeat = time.monotonic()
-        self._encoder = encoder
-        self._detector = Detector(bundle)
-        self._inbox = Inbox(sources)
-        self._stop_feeds = threading.Event()
+        site, self._next_plan = plan.site, queue.SimpleQueue[tuple[Plan, Future[None]]]()
+        self._detector = Detector(plan.bundle)
+        self._inbox = Inbox([site.source(name) for name in site.cameras])
         with state.reading() as db:
-            self._clock = WatchClock(
-                fact(db, "clock_s", 0.0), settings.day_seconds, self._inbox.only_files
-            )
-        self.outbox = Outbox(state, receivers)
-        self.journal = Journal(state, self.outbox, self._clock, settings)
-        adapts = settings.adapt and bundle.adapts_on_edge
-        self.learner = Learner(bundle, state, settings.adaptation) if adapts else None
-        self.cameras = {source.name: self._camera(source, len(sources)) for source in sources}
+            clock_s, self._host_name = fact(db, "clock_s", 0.0), fact(db, "host_name")
+            self._notices = CameraNotices(fact(db, "notices", {}))
+        self._clock = WatchClock(clock_s, site.day_seconds, self._inbox.only_files)
+        sender = Sender.open(site.delivery(self._host_name), links, state)
+        self.journal = Journal(state, sender, self._clock, site)
+        self.learner = self._learner()
+        self.cameras = {name: self._camera(self._feed(name)) for name in site.cameras}
         self._follow_graph()
 
-    def _camera(self, source: Source, count: int) -> Camera:
-        sampling, adaptation = self._encoder.sampling, self.settings.adaptation
-        feed = Feed(
-            source,
-            sampling,
-            self.settings.timeout_s,
-            self._inbox,
-            self._stop_feeds,
+    @property
+    def bundle(self) -> Bundle:
+        return self.plan.bundle
+
+    @property
+    def settings(self) -> Site:
+        return self.plan.site
+
+    @property
+    def outbox(self) -> Outbox:
+        return self.journal.sender.outbox
+
+    def missions(self, camera: str) -> Sequence[str]:
+        chosen = self.settings.cameras.get(camera)
+        return (chosen and chosen.missions) or self.bundle.missions
+
+    def _learner(self) -> Learner | None:
+        if not self.bundle.adapts_on_edge:
+            log.warning("a %s bundle is scored but not adapted on the edge", self.bundle.method)
+        adapts = self.settings.adapt and self.bundle.adapts_on_edge
+        return Learner(self.bundle, self.state, self.settings.adaptation) if adapts else None
+
+    def _feed(self, name: str) -> Feed:
+        site, sampling = self.settings, self.plan.encoder.sampling
+        return Feed(site.source(name), sampling, site.timeout_s, self._inbox, threading.Event())
+
+    def _camera(self, feed: Feed) -> Camera:
+        site, name = self.settings, feed.source.name
+        segment_every_s = (
+            site.adaptation.memory_s * len(site.cameras) / site.adaptation.max_segments
         )
-        segment_every_s = adaptation.memory_s * count / adaptation.max_segments
         return Camera(
             feed,
-            self._inbox.lanes[source.name],
+            feed.lane,
             self._detector,
             self.journal,
-            self.settings.false_alerts_per_hour,
-            Collector(source.name, sampling, segment_every_s),
+            site.cameras[name].false_alerts_per_hour or site.false_alerts_per_hour,
+            Collector(name, feed.sampling, segment_every_s),
         )
 
     def run(self) -> None:
         """Watch until every source has ended or `stopping` is set."""
-        if not self.bundle.adapts_on_edge:
-            log.warning("a %s bundle is scored but not adapted on the edge", self.bundle.method)
         self.journal.recover()
         for camera in self.cameras.values():
             camera.feed.start()
@@ -108,8 +124,9 @@ class Watcher:
             raise KgwatchError("some files were not watched to their end: " + "; ".join(failures))
 
     def _score(self) -> None:
-        if batch := self._inbox.take(timeout_s=0.25):
-            features = self._encoder.embed([queued.sample for _, queued in batch])
+        encoder, taken = self.plan.encoder, self._inbox.take(timeout_s=0.25)
+        if batch := [(name, q) for name, q in taken if q.sampling is encoder.sampling]:
+            features = encoder.embed([queued.sample for _, queued in batch])
             for (name, queued), row in zip(batch, features, strict=True):
                 self._clock.saw_video(queued.sample.time_s)
                 self.cameras[name].observe(queued, row, self.version, self.scale)
@@ -121,6 +138,7 @@ class Watcher:
     def _adapt(self) -> None:
         if self.learner and self.learner.is_due(self._clock.now_s):
             self._checkpoint()
+            self._mend()
             self.learner.start(self._clock.now_s)
             if self._inbox.only_files:
                 self.learner.wait()  # Files can wait, and then a replay skips no day.
@@ -129,12 +147,92 @@ class Watcher:
     def _chores(self) -> None:
         self.heartbeat = time.monotonic()
         release_free_pages()
+        self._report_cameras()
+        if not self._next_plan.empty() and (not self.learner or self.learner.is_due(math.inf)):
+            plan, outcome = self._next_plan.get()
+            try:
+                self._change_plan(plan)
+                outcome.set_result(None)
+            except KgwatchError as error:
+                outcome.set_exception(error)
         if self.outbox.has_changes or self.journal.problem:
             self.journal.save()
         try:
             self._follow_graph()
+        except DamagedVersion:
+            self._mend()
         except StateError as error:
             self.journal.problem = str(error)
+
+    def _mend(self) -> None:
+        with suppress(StateError), self.state.writing() as db:
+            mend_versions(db, self.bundle)
+
+    def _report_cameras(self) -> None:
+        reports = []
+        for name, camera in self.cameras.items():
+            condition, event = camera.feed.condition, camera.recorder.event
+            if camera.feed.source.live and (
+                notice := self._notices.due(name, condition, time.monotonic())
+            ):
+                self.journal.sender.put(notice)
+                self.journal.facts["notices"] = self._notices.latest
+            alert, latest = event.mission if event else None, self._notices.latest.get(name)
+            reports.append(CameraReport(name, self.missions(name), condition.sees, alert, latest))
+        for route in self.outbox.routes.values():
+            route.receiver.show(reports)
+
+    def take_up(self, plan: Plan) -> None:
+        """From another thread: return once the scoring loop runs by this plan."""
+        self._next_plan.put((plan, outcome := Future[None]()))
+        outcome.result()
+
+    def _change_plan(self, plan: Plan) -> None:
+        """A camera stays connected unless its source changes, and untouched unless it must."""
+        site, is_new_bundle = plan.site, plan.bundle is not self.bundle
+        kept = {
+            name: camera
+            for name, camera in self.cameras.items()
+            if not is_new_bundle and _scoring(site, name) == _scoring(self.settings, name)
+        }
+        self._checkpoint()
+        if self.journal.problem:
+            raise KgwatchError(self.journal.problem)
+        for name in self.cameras.keys() - kept:
+            self.cameras[name].recorder.interrupt(cut_short=True)
+        install(self.state, plan.bundle, plan.seed)
+        self.plan, self.journal.settings = plan, site
+        if is_new_bundle:
+            self._detector = Detector(plan.bundle)
+        self._change_sender()
+        self.learner = self._learner()
+        feeds = self._change_feeds()
+        self.cameras = {name: kept.get(name) or self._camera(feed) for name, feed in feeds.items()}
+        self.version = 0
+        self._follow_graph()
+
+    def _change_sender(self) -> None:
+        old, settings = self.journal.sender, self.settings.delivery(self._host_name)
+        if settings != old.settings:
+            old.outbox.drain(_HANDOVER_S)
+            old.outbox.close()
+            self.journal.save()
+            self.journal.sender = Sender.open(settings, old.links, self.state)
+
+    def _change_feeds(self) -> dict[str, Feed]:
+        site, feeds = self.settings, {name: camera.feed for name, camera in self.cameras.items()}
+        for name, feed in list(feeds.items()):
+            if name in site.cameras and site.source(name).connection == feed.source.connection:
+                feed.configure(site.source(name), self.plan.encoder.sampling)
+                feed.timeout_s = site.timeout_s
+            else:
+                feeds.pop(name).stop.set()
+                self._inbox.remove(name)
+        for name in site.cameras.keys() - feeds:
+            self._inbox.add(site.source(name))
+            feeds[name] = self._feed(name)
+            feeds[name].start()
+        return {name: feeds[name] for name in site.cameras}
 
     def _follow_graph(self) -> None:
         """Swap in the version in force, between two batches, with thresholds to match."""
@@ -155,8 +253,8 @@ class Watcher:
         self.journal.save()
 
     def _shut_down(self) -> None:
-        self._stop_feeds.set()
         for camera in self.cameras.values():
+            camera.feed.stop.set()
             self._inbox.end(camera.lane)
             camera.recorder.interrupt(cut_short=camera.feed.condition.state != "ended")
         self.outbox.drain(_DRAIN_S)
@@ -168,3 +266,8 @@ class Watcher:
         deadline = time.monotonic() + 1
         for camera in self.cameras.values():
             camera.feed.join(max(0.0, deadline - time.monotonic()))
+
+
+def _scoring(site: Site, camera: str) -> tuple[object, ...]:
+    """All the settings that a camera's scoring rests on."""
+    return site.cameras.get(camera), site.authorities, site.false_alerts_per_hour, site.adaptation

@@ -9,14 +9,12 @@ import re
 from pathlib import Path
 
 import yaml
-from yaml.reader import Reader
 
 from kgwatch.errors import KgwatchError
 from kgwatch.files import atomic_write
 from kgwatch.graph.concepts import ConceptGraph, concept_key, quoted
+from kgwatch.yaml_tree import fault_at, read_yaml
 
-MAX_FILE_BYTES = 1_000_000
-_MAX_NESTING = 8
 _HEADER = "# Each level lists its concepts, and under each the next level's that it leads to.\n"
 
 
@@ -37,36 +35,7 @@ def save_graph(graph: ConceptGraph, path: Path) -> None:
 
 
 def load_graph(path: Path) -> ConceptGraph:
-    try:
-        with path.open("rb") as file:
-            return _graph(_tree(file.read(MAX_FILE_BYTES + 1)))
-    except OSError as error:
-        raise KgwatchError(f"cannot read the graph {path}: {error.strerror}") from error
-    except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise KgwatchError(f"{path}: line {line} is not valid YAML: {error.problem}") from error
-    except (yaml.YAMLError, ValueError, OverflowError) as error:  # The last two: bad escapes.
-        raise KgwatchError(f"{path}: not text that YAML allows; save it as UTF-8") from error
-    except KgwatchError as error:
-        raise KgwatchError(f"{path}: {error}") from error
-
-
-def _tree(content: bytes) -> yaml.Node | None:
-    if len(content) > MAX_FILE_BYTES:
-        raise KgwatchError(f"a graph file has at most {MAX_FILE_BYTES:,} bytes")
-    text = Reader(content).prefix(len(content)).removesuffix("\0")
-    text = text.replace("\N{NO-BREAK SPACE}", " ")  # Pasted from a page, it looks like a space.
-    nesting = 0
-    for event in yaml.parse(text, yaml.BaseLoader):
-        nesting += isinstance(event, yaml.CollectionStartEvent)
-        nesting -= isinstance(event, yaml.CollectionEndEvent)
-        if nesting > _MAX_NESTING:
-            raise _fault(event, "nested too deeply for a graph")
-        if isinstance(event, yaml.AliasEvent):
-            raise _fault(event, f"aliases are not allowed; write out *{event.anchor}")
-        if isinstance(event, yaml.ScalarEvent) and (event.anchor or event.tag):
-            raise _fault(event, "put a name that starts with & or ! in quotes")
-    return yaml.compose(text, yaml.BaseLoader)
+    return read_yaml(path, "graph", _graph)
 
 
 def _graph(root: yaml.Node | None) -> ConceptGraph:
@@ -75,14 +44,14 @@ def _graph(root: yaml.Node | None) -> ConceptGraph:
     for key, value in pairs:
         field = _text(key, "a key").lower()
         if field in fields:
-            raise _fault(key, f"{quoted(field)} is given twice")
+            raise fault_at(key, f"{quoted(field)} is given twice")
         if field not in ("mission", "levels"):
-            raise _fault(key, f"expected 'mission' or 'levels', found {quoted(_text(key, ''))}")
+            raise fault_at(key, f"expected 'mission' or 'levels', found {quoted(_text(key, ''))}")
         fields[field] = value
     if len(fields) < 2:
         raise KgwatchError("a graph file needs 'mission' and 'levels'")
     if not isinstance(fields["levels"], yaml.SequenceNode):
-        raise _fault(fields["levels"], "'levels' must be a list: start each level with a dash")
+        raise fault_at(fields["levels"], "'levels' must be a list: start each level with a dash")
 
     levels = [_level(node) for node in fields["levels"].value]
     spelling = {concept_key(name): name for level in levels for name, _ in level}
@@ -117,10 +86,5 @@ def _names(node: yaml.Node, role: str) -> list[str]:
 
 def _text(node: yaml.Node, role: str) -> str:
     if not isinstance(node, yaml.ScalarNode):
-        raise _fault(node, f"{role} must be a name; check the indentation, and quote a colon")
+        raise fault_at(node, f"{role} must be a name; check the indentation, and quote a colon")
     return " ".join(node.value.split())
-
-
-def _fault(place: yaml.Node | yaml.Event, message: str) -> KgwatchError:
-    line = place.start_mark.line + 1 if place.start_mark else 1
-    return KgwatchError(f"line {line}: {message}")

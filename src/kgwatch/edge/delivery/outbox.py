@@ -1,6 +1,7 @@
 """Messages wait here, in order and on disk, until each receiver has taken them."""
 
 import itertools
+import json
 import logging
 import sqlite3
 import threading
@@ -130,7 +131,7 @@ class Outbox:
             try:
                 route.receiver.send(first[1])
                 route.sent += 1
-            except Refused as error:
+            except (Refused, json.JSONDecodeError) as error:  # The last: damaged in the state.
                 log.warning("%s refused a message for good: %s", name, error)
                 route.dropped += 1
             except Unreachable as error:

@@ -1,23 +1,17 @@
-"""Where event messages go: standard output, an MQTT broker and a webhook."""
+"""What a receiver of messages is, and the two simple ones: standard output and a webhook."""
 
 import base64
 import http.client
 import json
 import os
-import socket
-import threading
-import uuid
-from typing import Any
-from urllib.parse import quote, unquote
-
-from paho.mqtt.client import Client
-from paho.mqtt.enums import CallbackAPIVersion
-from paho.mqtt.reasoncodes import ReasonCode
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from kgwatch.edge.addresses import Address
-from kgwatch.errors import KgwatchError
+from kgwatch.edge.delivery.notices import Notice
+from kgwatch.edge.tls import Trust, failure_in_words
 
-_DEADLINE_S = 10.0
+DEADLINE_S = 10.0
 
 
 class Unreachable(Exception):
@@ -28,8 +22,22 @@ class Refused(Exception):
     """The receiver will never take this message."""
 
 
+@dataclass(frozen=True)
+class CameraReport:
+    """How a camera is now."""
+
+    name: str
+    missions: Sequence[str]
+    sees: bool
+    alert: str | None
+    """The mission of its open event."""
+    notice: Notice | None
+
+
 class Receiver:
     name: str
+    problem: str | None = None
+    """What is known to be wrong even while there is nothing to send."""
 
     def open(self) -> None:
         """Start connecting, without waiting."""
@@ -37,6 +45,9 @@ class Receiver:
     def send(self, message: str) -> None:
         """Return once the receiver has the message."""
         raise NotImplementedError
+
+    def show(self, cameras: Sequence[CameraReport]) -> None:
+        """Bring what it keeps of the present up to date, without waiting."""
 
     def close(self) -> None:
         """Say goodbye, without waiting long."""
@@ -61,11 +72,11 @@ class StandardOutput(Receiver):
 class Webhook(Receiver):
     name = "webhook"
 
-    def __init__(self, url: str) -> None:
-        self._address = Address.parse(url, ("http", "https"), "the webhook")
+    def __init__(self, address: Address, trust: Trust) -> None:
+        self._address = address
+        self._tls = trust.context() if address.parts.scheme == "https" else None
 
     def send(self, message: str) -> None:
-        parts = self._address.parts
         headers = {
             "Content-Type": "application/json",
             "Idempotency-Key": json.loads(message)["message_id"],
@@ -74,89 +85,21 @@ class Webhook(Receiver):
             headers["Authorization"] = (
                 "Basic " + base64.b64encode(":".join(login).encode()).decode()
             )
-        target = (parts.path or "/") + (f"?{parts.query}" if parts.query else "")
         # Not urllib, which follows a redirect with a GET and reports the lost message as sent.
-        kind = (
-            http.client.HTTPSConnection if parts.scheme == "https" else http.client.HTTPConnection
+        host, port = self._address.host, self._address.parts.port
+        connection = (
+            http.client.HTTPSConnection(host, port or 443, timeout=DEADLINE_S, context=self._tls)
+            if self._tls
+            else http.client.HTTPConnection(host, port or 80, timeout=DEADLINE_S)
         )
-        connection = kind(self._address.host, parts.port or kind.default_port, timeout=_DEADLINE_S)
         try:
-            connection.request("POST", quote(target, safe="%/?&=:+,;$!*'()"), message, headers)
+            connection.request("POST", self._address.target, message, headers)
             status = connection.getresponse().status
         except (OSError, http.client.HTTPException) as error:
-            raise Unreachable(getattr(error, "strerror", None) or type(error).__name__) from None
+            raise Unreachable(failure_in_words(error)) from None
         finally:
             connection.close()
-        if status in (400, 409, 413, 422):
+        if status in (400, 413, 422):  # Not 409: under this key, the first try is still at work.
             raise Refused(f"HTTP {status}")
         if not 200 <= status < 300:
             raise Unreachable(f"HTTP {status}")
-
-
-class Mqtt(Receiver):
-    """Publishes to PREFIX/events, and keeps PREFIX/status at `online` or `offline`."""
-
-    name = "mqtt"
-
-    def __init__(self, url: str) -> None:
-        self._address = Address.parse(url, ("mqtt", "mqtts"), "the MQTT broker")
-        prefix = unquote(self._address.parts.path).strip("/") or f"kgwatch/{socket.gethostname()}"
-        if "+" in prefix or "#" in prefix:
-            raise KgwatchError("an MQTT topic cannot hold + or #")
-        self._events, self._status = f"{prefix}/events", f"{prefix}/status"
-        # With an id, a reconnection ends the old session at once, so its will cannot come late.
-        self._client = Client(CallbackAPIVersion.VERSION2, f"kgwatch{uuid.uuid4().hex[:12]}")
-        self._problem = "no connection to the broker"
-        self._connected = threading.Event()
-        self._acknowledged = threading.Condition()
-        self._acknowledged_ids: set[int] = set()
-        self._in_flight: tuple[str, int] | None = None
-
-    def open(self) -> None:
-        client, parts = self._client, self._address.parts
-        if login := self._address.login:
-            client.username_pw_set(*login)
-        if secure := parts.scheme == "mqtts":
-            client.tls_set()
-        client.will_set(self._status, "offline", qos=1, retain=True)
-        client.reconnect_delay_set(1, 15)
-        client.on_connect = self._on_connect
-        client.on_disconnect = lambda *_: self._connected.clear()
-        client.on_publish = self._on_publish
-        client.connect_async(self._address.host, parts.port or (8883 if secure else 1883), 15)
-        client.loop_start()
-
-    def send(self, message: str) -> None:
-        if not self._connected.wait(1):
-            raise Unreachable(self._problem)
-        # The client sends an unacknowledged message again by itself, so it is handed over once.
-        if self._in_flight is None or self._in_flight[0] != message:
-            with self._acknowledged:
-                self._acknowledged_ids.clear()
-            self._in_flight = message, self._client.publish(self._events, message, qos=1).mid
-        wanted = self._in_flight[1]
-        with self._acknowledged:
-            if not self._acknowledged.wait_for(
-                lambda: wanted in self._acknowledged_ids, _DEADLINE_S
-            ):
-                raise Unreachable("the broker does not answer")
-
-    def close(self) -> None:
-        if self._connected.is_set():
-            goodbye = self._client.publish(self._status, "offline", qos=1, retain=True).mid
-            with self._acknowledged:
-                self._acknowledged.wait_for(lambda: goodbye in self._acknowledged_ids, 1)
-        self._client.disconnect()
-
-    def _on_connect(self, client: Client, _: Any, __: Any, reason: ReasonCode, ___: Any) -> None:
-        if reason.is_failure:
-            self._problem = f"the broker says: {reason}"
-            return
-        self._problem = "no connection to the broker"
-        client.publish(self._status, "online", qos=1, retain=True)
-        self._connected.set()
-
-    def _on_publish(self, _: Client, __: Any, message_id: int, *___: Any) -> None:
-        with self._acknowledged:
-            self._acknowledged_ids.add(message_id)
-            self._acknowledged.notify_all()

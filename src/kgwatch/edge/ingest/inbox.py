@@ -55,6 +55,14 @@ class Inbox:
         self.only_files = not any(source.live for source in sources)
         self._changed = threading.Condition()
 
+    def add(self, source: Source) -> None:
+        with self._changed:
+            self.lanes[source.name] = Lane(source.live)
+
+    def remove(self, name: str) -> None:
+        with self._changed:
+            self.end(self.lanes.pop(name))
+
     def put(self, lane: Lane, queued: QueuedSample) -> None:
         with self._changed:
             if not lane.live:

@@ -33,6 +33,11 @@ class Source:
     trust: Trust = field(default_factory=Trust)
 
     @property
+    def connection(self) -> tuple[object, ...]:
+        """All that cannot change without opening it anew."""
+        return self.place, self.fps, self.aspect, self.trust
+
+    @property
     def live(self) -> bool:
         return isinstance(self.place, Address) or _names_device(self.place)
 
@@ -56,15 +61,25 @@ def parse_sources(texts: Sequence[str], masks: Sequence[str] = ()) -> list[Sourc
 
 def _parse_source(text: str, role: str) -> Source:
     name = None
-    if not _is_video(text) and (named := _NAMED.fullmatch(text)) and "@" not in named[1]:
-        name, text = named[1].strip(), named[2]
-        if not 0 < len(name) <= MAX_NAME_LENGTH or not name.isprintable():
-            raise KgwatchError(f"{role} needs a name of 1 to {MAX_NAME_LENGTH} printable letters")
-    if _is_video(text) or _names_device(Path(text)):
-        return Source(name or printable(Path(text).stem), Path(text))
+    if not _is_video(Path(text)) and (named := _NAMED.fullmatch(text)) and "@" not in named[1]:
+        name, text = check_name(named[1].strip(), role), named[2]
+    place = parse_place(text, role, Path())
+    own_name = printable(place.stem) if isinstance(place, Path) else _camera_name(text, place)
+    return Source(name or own_name, place)
+
+
+def check_name(name: str, role: str) -> str:
+    if not 0 < len(name) <= MAX_NAME_LENGTH or not name.isprintable():
+        raise KgwatchError(f"{role} needs a name of 1 to {MAX_NAME_LENGTH} printable letters")
+    return name
+
+
+def parse_place(text: str, role: str, folder: Path) -> Path | Address:
+    """A relative path starts at `folder`."""
+    if text and (_is_video(folder / text) or _names_device(Path(text))):
+        return folder / text
     if "://" in text or VARIABLE.match(text):
-        address = Address.parse(text, _SCHEMES, role)
-        return Source(name or _camera_name(text, address), address)
+        return Address.parse(text, _SCHEMES, role)
     # What is neither may be a mistyped URL, password and all.
     shown = "" if re.search("[@=:]", text) else f" ({text})"
     raise KgwatchError(
@@ -72,9 +87,9 @@ def _parse_source(text: str, role: str) -> Source:
     )
 
 
-def _is_video(text: str) -> bool:
+def _is_video(path: Path) -> bool:
     try:
-        return Path(text).is_file() or bool(text and numbered_pictures(Path(text)))
+        return path.is_file() or bool(numbered_pictures(path))
     except OSError:
         return False
 

@@ -17,6 +17,7 @@ _STUCK_AFTER_S = 60.0
 _BOX_METRICS = (
     ("healthy", "healthy", "1 if /healthz finds no problem"),
     ("graph_version", "graph_version", "The version of the graph that is scoring"),
+    ("site_in_force", "site_in_force", "0 while a changed site file or bundle is refused"),
     ("state_writable", "state_writable", "0 while the state cannot be written"),
 )
 _CAMERA_METRICS = (
@@ -46,7 +47,11 @@ def problems(watcher: Watcher) -> list[str]:
         if camera.feed.condition.state not in ("streaming", "ended")
     ]
     routes = watcher.outbox.routes
-    found += [f"{name}: {route.problem}" for name, route in routes.items() if route.problem]
+    found += [
+        f"{name}: {problem}"
+        for name, r in routes.items()
+        if (problem := r.problem or r.receiver.problem)
+    ]
     found += [part.problem for part in (watcher.journal, watcher.learner) if part and part.problem]
     if time.monotonic() - watcher.heartbeat > _STUCK_AFTER_S:
         found.append("scoring has stopped")
@@ -58,6 +63,9 @@ def status(watcher: Watcher) -> dict[str, Any]:
     return {
         "healthy": not found,
         "problems": found,
+        "box": watcher.journal.sender.settings.box,
+        "site_refusal": watcher.refusal,
+        "site_in_force": watcher.refusal is None,
         "bundle": watcher.bundle.id,
         "bundle_hours": watcher.bundle.normal_hours,
         "adapts": watcher.learner is not None,
@@ -81,6 +89,7 @@ def _camera_status(watcher: Watcher, camera: Camera) -> dict[str, Any]:
         "since": condition.since,
         "up": condition.has_frames,
         "blind": condition.state == "blind",
+        "missions": watcher.missions(camera.name),
         "zones": camera.feed.source.zones,
         "masks": camera.feed.source.masks,
         "attempts": camera.feed.attempts,
@@ -89,7 +98,9 @@ def _camera_status(watcher: Watcher, camera: Camera) -> dict[str, Any]:
         "dropped": camera.lane.dropped,
         "lost_s": camera.feed.lost_s,
         "lag_s": camera.lag_s,
-        "score": timeline[-1][1] if timeline else None,
+        "score": timeline[-1][1]
+        if timeline and (condition.sees or condition.state == "ended")
+        else None,
         "threshold": watcher.scale.score(camera.level.tail_score),
         "site_hours": camera.level.site_hours,
         "capped": camera.level.capped,

@@ -9,8 +9,6 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from ftfy import guess_bytes
-
 from kgwatch.errors import KgwatchError
 
 MAX_MEGABYTES = 64
@@ -31,6 +29,8 @@ def read_bytes(path: Path) -> bytes:
 
 
 def read_text(path: Path, max_lines: int | None = MAX_LINES) -> str:
+    from ftfy import guess_bytes  # the edge imports this module, and reads no tables
+
     text = "\0"
     with suppress(UnicodeError):
         text, _ = guess_bytes(read_bytes(path))

@@ -1,7 +1,9 @@
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from kgwatch.graph.fonts import font_file
 from kgwatch.graph.picture import draw_graph
 
 AMBER, GREEN, RED = (255, 240, 204), (216, 243, 228), (194, 59, 59)
@@ -47,3 +49,13 @@ def test_nothing_reaches_the_border(graphs, data):
     words = {graph.concepts[-1]: ["W" * 80, "two\nlines", ""]}
     pixels = np.asarray(draw_graph(graph, {}, [("W" * 80, 0)], words))
     assert (pixels[[0, -1]] == 255).all() and (pixels[:, [0, -1]] == 255).all()
+
+
+def test_a_caption_is_drawn(graph):
+    assert len({draw_graph(graph, {}, [], {}, f"day {day}").tobytes() for day in (1, 2)}) == 2
+
+
+def test_other_scripts_are_drawn_and_not_boxes(graph):
+    if font_file("火") == font_file("a"):
+        pytest.skip("no font here has Chinese; .ci/run shows one to install")
+    assert len({draw_graph(graph, {}, [], {"flames": [word]}).tobytes() for word in "火煙"}) == 2

@@ -8,6 +8,10 @@ from typing import Any
 import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
+from matplotlib.text import Text
+
+from kgwatch.graph.fonts import font_file
 
 _STYLE: dict[Any, Any] = {
     "axes.spines.right": False,
@@ -29,4 +33,7 @@ def panels_in(
     with matplotlib.rc_context(_STYLE):
         figure = Figure(figsize=(size[0] * columns, size[1] * rows), layout="constrained")
         yield [figure.add_subplot(rows, columns, place + 1) for place in range(count)]
+        for text in figure.findobj(Text):
+            if not text.get_text().isascii() and (file := font_file(text.get_text())):
+                text.set_fontproperties(FontProperties(fname=file, size=text.get_fontsize()))
         figure.savefig(path, dpi=110)

@@ -10,6 +10,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from kgwatch.graph.concepts import ConceptGraph
+from kgwatch.graph.fonts import font_file
 
 Point = tuple[float, float]
 
@@ -56,7 +57,7 @@ class _Canvas:
         self._draw = ImageDraw.Draw(self.image)
 
     def text(self, at: Point, text: str, size: int, colour: str, anchor: str = "la") -> None:
-        self._draw.text((at[0] * _ZOOM, at[1] * _ZOOM), text, colour, _font(size), anchor)
+        self._draw.text((at[0] * _ZOOM, at[1] * _ZOOM), text, colour, _font(size, text), anchor)
 
     def frame(self, left: float, top: float, width: float, height: float, kind: str) -> None:
         corners = [value * _ZOOM for value in (left, top, left + width, top + height)]
@@ -75,6 +76,7 @@ def draw_graph(
     marks: Mapping[str, Literal["altered", "created"]],
     pruned: Sequence[tuple[str, int]],
     words: Mapping[str, Sequence[str]],
+    caption: str = "",
 ) -> Image.Image:
     """Draw `graph`, with each concept's nearest `words` under its name.
 
@@ -92,7 +94,8 @@ def draw_graph(
     height = _TOP + body + max(map(_extent, gone)) + _LEGEND
     canvas = _Canvas(width, height)
 
-    canvas.text((_MARGIN, 18), _wrap(graph.mission, 24, width - 2 * _MARGIN)[0], 24, _INK)
+    title = f"{graph.mission}: {caption}" if caption else graph.mission
+    canvas.text((_MARGIN, 18), _wrap(title, 24, width - 2 * _MARGIN)[0], 24, _INK)
     for index, left in enumerate(lefts):
         canvas.text((left, _TOP - 26), f"Level {index + 1}", _NOTE_SIZE, _FAINT)
         _stack(columns[index], left, _TOP + (body - _extent(columns[index])) / 2)
@@ -110,19 +113,20 @@ def draw_graph(
     return canvas.image.reduce(_ZOOM)
 
 
+def _font(size: int, text: str) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+    return _load_font(font_file(text), size * _ZOOM)
+
+
 @cache
-def _font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
-    try:
-        return ImageFont.truetype("DejaVuSans.ttf", size * _ZOOM)
-    except OSError:  # Pillow's own font is always there, but has few letters beyond ASCII.
-        return ImageFont.load_default(size * _ZOOM)
+def _load_font(file: str | None, size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+    return ImageFont.truetype(file, size) if file else ImageFont.load_default(size)
 
 
 def _wrap(text: str, size: int, width: float) -> list[str]:
     text = " ".join(text.split())  # Pillow fails on a paragraph break of any kind
     for letters in range(len(text), 1, -1):
         lines = textwrap.wrap(text, letters)
-        if all(_font(size).getlength(line) <= width * _ZOOM for line in lines):
+        if all(_font(size, line).getlength(line) <= width * _ZOOM for line in lines):
             return lines
     return [text]
 
@@ -181,5 +185,5 @@ def _draw_legend(canvas: _Canvas, top: float) -> None:
     for kind in _COLOURS:
         canvas.frame(left, top, 24, 16, kind)
         canvas.text((left + 30, top + 8), kind, _NOTE_SIZE, _INK, "lm")
-        left += 48 + _font(_NOTE_SIZE).getlength(kind) / _ZOOM
+        left += 48 + _font(_NOTE_SIZE, kind).getlength(kind) / _ZOOM
     canvas.text((left, top + 8), "~ nearest words", _NOTE_SIZE, _FAINT, "lm")

@@ -135,6 +135,9 @@ stages:
     - src/kgwatch/training
     - src/kgwatch/training/encoders
     - src/kgwatch/video
+    params:
+    - seed
+    - train
     outs:
     - reports/metrics.json:
         persist: true

@@ -27,8 +27,8 @@ from kgwatch.evaluation.simulation.shifts import (
     replay,
     retrained,
 )
+from kgwatch.pipeline.tracking.runs import open_run
 from kgwatch.pipeline.tracking.snapshots import Snapshot, log_step
-from kgwatch.pipeline.tracking.store import open_run
 from kgwatch.training.settings import TrainSettings
 
 EXPERIMENT = "paper"

@@ -2,12 +2,10 @@
 
 import contextlib
 import hashlib
-import logging
-import os
 import re
 from pathlib import Path
 
-from kgwatch.flows.pipeline import run_name, run_stages
+from kgwatch.flows.pipeline import publish_summary, run_name, run_stages
 from kgwatch.flows.servers import scheduling_server
 from prefect import flow, get_run_logger, task
 from prefect.client.schemas.objects import ConcurrencyLimitConfig, ConcurrencyLimitStrategy
@@ -19,23 +17,26 @@ from kgwatch.pipeline.params import read_params
 from kgwatch.pipeline.runner import ready
 from kgwatch.pipeline.stage_graph import STAGES
 from kgwatch.pipeline.summary import run_summary
+from kgwatch.pipeline.tracking.runs import Link
 
 
 @task(task_run_name="Register the bundle and compare it with the champion")
-def promote(model: str, margin: float) -> str:
+def promote(model: str, margin: float) -> list[Link]:
     from kgwatch.pipeline.stages import promote
 
-    return promote.run(read_params({})[0], model, margin)
+    outcome = promote.run(read_params({})[0], model, margin)
+    get_run_logger().info(outcome.text)
+    return [outcome]
 
 
 @flow(name="kgwatch retrain", flow_run_name=run_name, retries=2, retry_delay_seconds=60)
 def retrain(workspace: str, model: str, margin: float) -> None:
     """A retry skips the stages that finished, and the videos that were encoded."""
-    logging.getLogger("kgwatch").setLevel(logging.INFO)
     with contextlib.chdir(workspace), ready({}, STAGES):
-        run_stages()
+        states = run_stages()
         get_run_logger().info(run_summary())
-        get_run_logger().info(promote(model, margin))
+        promoted = promote(model, margin, wait_for=[states["evaluate"]], return_state=True)
+        publish_summary([*states.values(), promoted])
 
 
 def serve(cron: str, model: str, margin: float, port: int) -> None:
@@ -48,7 +49,6 @@ def serve(cron: str, model: str, margin: float, port: int) -> None:
         folder = Path.cwd()
     # Two workspaces of one name must not take each other's runs.
     name = re.sub(r"\W", "-", f"{folder.name} {hashlib.sha256(bytes(folder)).hexdigest()[:6]}")
-    os.environ.setdefault("PREFECT_LOGGING_EXTRA_LOGGERS", "kgwatch")
     with scheduling_server(port) as address:
         print(f"Prefect's UI is at {address}", flush=True)
         retrain.serve(

@@ -14,9 +14,11 @@ NEEDED = [stage for stage in leading_to("train") if stage.name != "train"]
 
 @flow(name="kgwatch tune", flow_run_name=run_name)
 def tuning() -> Trial:
-    run_stages(NEEDED)
+    prepared = list(run_stages(NEEDED).values())[-1:]
     params, _ = read_params({})
     try_shift = task(task_run_name="{shift[0]} to {shift[1]}", cache_policy=NO_CACHE)(
         tune.try_shift
     )
-    return tune.record(params, [try_shift(params, shift) for shift in tune.shifts(params)])
+    return tune.record(
+        params, [try_shift(params, shift, wait_for=prepared) for shift in tune.shifts(params)]
+    )

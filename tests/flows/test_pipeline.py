@@ -56,7 +56,11 @@ def test_mlflow_has_the_figures_and_every_step(finished):
     client, (shift,) = runs_of(finished.folder, "shifts")
     days = [point.step for point in client.get_metric_history(shift.info.run_id, "adapted_auc")]
     assert days == list(range(1, 21))
-    for day in days:
+    assert {"gain", "gain_low", "gain_high"} <= shift.data.metrics.keys()
+    pictures = [Path(file.path).name for file in client.list_artifacts(shift.info.run_id, "images")]
+    for name in ("AUC by day", "graph Fighting"):
+        assert any(picture.startswith(f"{name}+step+0+") for picture in pictures)
+    for day in [0, *days]:
         files = client.list_artifacts(shift.info.run_id, f"steps/{day:03}")
         assert {Path(f.path).name for f in files} == {"Fighting.png", "Fighting.yaml", "words.txt"}
 

@@ -4,6 +4,7 @@ import argparse
 import json
 import os
 import sys
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
@@ -17,12 +18,11 @@ _STAGE_HELP = {
     "evaluate": "measure this workspace's bundle, or any bundle on other footage",
     "simulate": "replay shifts of trend against a static and an adapting model",
 }
+# Prefect's own lines go to its UI, and the terminal keeps kgwatch's.
 _QUIET_PREFECT = {
-    "PREFECT_LOGGING_LEVEL": "CRITICAL",
+    "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL",
     "PREFECT_LOGGING_INTERNAL_LEVEL": "CRITICAL",
     "PREFECT_SERVER_LOGGING_LEVEL": "CRITICAL",
-    "PREFECT_SERVER_EPHEMERAL_ENABLED": "true",
-    "PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS": "180",
 }
 
 
@@ -79,13 +79,12 @@ def _changes_of(args: argparse.Namespace) -> dict[str, Any]:
     return changes
 
 
-def _set_up_prefect() -> None:
+def _prefect() -> AbstractContextManager[object]:
     """Call it before importing a flow: Prefect reads its settings when it is imported."""
     os.environ.update(_QUIET_PREFECT | os.environ)
-    from kgwatch.flows.servers import check_server, exit_on_sigterm
+    from kgwatch.flows.servers import server_for_one_run
 
-    check_server()
-    exit_on_sigterm()
+    return server_for_one_run()
 
 
 def _init(args: argparse.Namespace) -> None:
@@ -102,11 +101,10 @@ def _run(args: argparse.Namespace) -> None:
     from kgwatch.pipeline.stage_graph import STAGES
     from kgwatch.pipeline.summary import run_summary
 
-    with ready(_changes_of(args), STAGES):
-        _set_up_prefect()
+    with ready(_changes_of(args), STAGES) as params, _prefect():
         from kgwatch.flows.pipeline import pipeline
 
-        pipeline()
+        pipeline(str(Path.cwd()), params.model_dump(mode="json", exclude_none=True))
         print(f"\n{run_summary()}")
 
 
@@ -122,6 +120,7 @@ def _stage(args: argparse.Namespace) -> None:
         else:
             for stage in stages:
                 reproduce(stage)
+        stages[-1].log(params)
         print(stage_summary(stages[-1]))
 
 
@@ -143,12 +142,11 @@ def _tune(args: argparse.Namespace) -> None:
     from kgwatch.pipeline import paths
     from kgwatch.pipeline.runner import ready
 
-    paths.require_workspace()
-    _set_up_prefect()
+    server = _prefect()
     from kgwatch.flows.tune import NEEDED, tuning
     from kgwatch.pipeline.workspace import configure
 
-    with ready(_changes_of(args), NEEDED):
+    with ready(_changes_of(args), NEEDED), server:
         best = tuning()
         configure({"adapt.window": best.window, "adapt.lag": best.lag}, NEEDED)
     print(

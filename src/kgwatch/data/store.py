@@ -4,6 +4,7 @@ A team's features are larger than its memory, so a video's are read each time th
 """
 
 import functools
+import hashlib
 import json
 import os
 import tempfile
@@ -87,15 +88,17 @@ def save_examples(folder: Path, examples: Sequence[Example], spec: dict[str, Any
         for example, sequence in zip(examples, sequences, strict=True)
     ]
     times = np.concatenate([sequence.times for sequence in sequences], dtype="<f8")
-    shape = len(times), sequences[0].features.shape[1]
+    shape, digest = (len(times), sequences[0].features.shape[1]), hashlib.sha256(times.tobytes())
     with atomic_folder(folder) as scratch:
-        write_json(scratch / "index.json", {"format": _FORMAT, "space": spec, "examples": records})
         np.save(scratch / "times.npy", times)
         with (scratch / "features.npy").open("wb") as file:
             header = {"descr": _DTYPE.str, "fortran_order": False, "shape": shape}
             np.lib.format.write_array_header_1_0(file, header)
             for sequence in progress(sequences, "videos stored"):
-                file.write(sequence.features.astype(_DTYPE).tobytes())
+                file.write(rows := sequence.features.astype(_DTYPE).tobytes())
+                digest.update(rows)
+        about = {"format": _FORMAT, "space": spec, "sha256": digest.hexdigest()}
+        write_json(scratch / "index.json", about | {"examples": records})
 
 
 def load_examples(folder: Path, root: Path = Path()) -> tuple[list[Example], dict[str, Any]]:

@@ -4,11 +4,12 @@ import functools
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import nullcontext
+from contextvars import ContextVar
 from multiprocessing.pool import ThreadPool
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from kgwatch.errors import KgwatchError
 from kgwatch.progress import progress
@@ -16,6 +17,10 @@ from kgwatch.telemetry import switch_off_telemetry
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+AsTask = Callable[[str, Callable[[], Any]], Any]
+AS_TASK: ContextVar[AsTask | None] = ContextVar("as_task", default=None)
+"""A flow sets this to a function that does a titled piece of work as one of its tasks."""
 
 _MOST_THREADS = 8
 _CONNECT_S = 10
@@ -29,13 +34,27 @@ def map_over(
     cluster: str | None,
     unit: str,
     thread_safe: bool = False,
+    title: Callable[[Item], str] | None = None,
 ) -> Iterator[Result]:
-    """The results in the items' order. Dask gives a lost worker's items to the others."""
+    """The results in the items' order. Dask gives a lost worker's items to the others.
+
+    With a `title`, each item is a task of its own in the flow that is running, if one is.
+    """
     if cluster:
         results = _on_cluster(functools.partial(_on_worker, function, thread_safe), items, cluster)
     else:
         results = _in_threads(function, items) if thread_safe else map(function, items)
+    if title and (as_task := AS_TASK.get()):
+        results = _as_tasks(as_task, map(title, items), results)
     return progress(results, unit, len(items))
+
+
+def _as_tasks(
+    as_task: AsTask, titles: Iterable[str], results: Iterator[Result]
+) -> Iterator[Result]:
+    for title in titles:
+        yield as_task(title, lambda: next(results))
+    yield from results  # nothing is left, and this lets go of the cluster
 
 
 def _in_threads(function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:

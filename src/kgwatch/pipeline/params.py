@@ -108,6 +108,10 @@ def read_params(changes: Mapping[str, Any]) -> tuple[Params, str | None]:
     return params, None if after == before else after
 
 
+def default_params() -> Params:
+    return Params.model_validate(_parse(TEMPLATE.read_bytes(), "the template"))
+
+
 def _at_home(path: object) -> object:
     """As in a shell, `~videos` stays as it is if there is no such user."""
     return os.path.expanduser(path) if isinstance(path, str) else path  # noqa: PTH111

@@ -8,6 +8,7 @@ from pathlib import Path
 from kgwatch.pipeline import paths
 from kgwatch.pipeline.inputs import data_inputs, encoder_inputs, graph_inputs
 from kgwatch.pipeline.params import Params
+from kgwatch.pipeline.tracking.runs import Link
 
 _COMMON_CODE = "video data inference errors.py files.py pipeline/params.py pipeline/paths.py"
 _FOOTAGE = "training/encoders pipeline/footage.py pipeline/cluster.py pipeline/embedding_cache.py"
@@ -27,6 +28,8 @@ class Stage:
     """Outputs of earlier stages."""
     inputs: tuple[Callable[[Params], Iterable[Path]], ...] = ()
     """The user's files, which the parameters point at."""
+    tracker: str = ""
+    """The module of `kgwatch.pipeline.tracking` that logs its outputs to MLflow."""
 
     @property
     def source(self) -> list[str]:
@@ -36,6 +39,12 @@ class Stage:
 
     def run(self, params: Params) -> None:
         import_module(f"kgwatch.pipeline.stages.{self.name}").run(params)
+
+    def log(self, params: Params) -> list[Link]:
+        """Give MLflow what it lacks. This is apart from the work, so that an outage loses none."""
+        if not self.tracker:
+            return []
+        return import_module(f"kgwatch.pipeline.tracking.{self.tracker}").log_stage(params)
 
 
 STAGES = (
@@ -78,8 +87,9 @@ STAGES = (
         title="Measure the bundle on the test split",
         code=f"{_TRAINING} {_FOOTAGE} evaluation",
         deps=(paths.DATASET, paths.EXAMPLES, paths.MODEL, paths.BUNDLE),
-        params=(),
+        params=("seed", "train"),  # a setting that leaves the bundle as it was still gets a run
         outs=(paths.METRICS, paths.PLOTS),
+        tracker="detectors",
     ),
     Stage(
         name="simulate",
@@ -90,8 +100,16 @@ STAGES = (
         deps=(paths.DATASET, paths.EXAMPLES, paths.GRAPHS),
         params=("method", "seed", "train", "adapt", "simulate", "encoder", "checkpoint"),
         outs=(paths.SHIFTS, paths.SHIFT_STEPS),
+        tracker="shifts",
     ),
 )
+
+
+def parents_of(stage: Stage) -> list[Stage]:
+    """The stages that it waits for, less those that it waits for through others."""
+    earlier = leading_to(stage.name)[:-1]
+    implied = {one.name for other in earlier for one in leading_to(other.name)[:-1]}
+    return [one for one in earlier if one.name not in implied]
 
 
 def leading_to(name: str) -> list[Stage]:

@@ -44,13 +44,13 @@ def detection_lines(report: Mapping[str, Any]) -> list[str]:
     videos = sum(count["videos"] for count in report["counts"].values())
     lines = [
         f"Data          {report['data']}, {videos} test videos, scored by {report['unit']}",
-        f"AUC           {_with_interval(report, 'auc')}",
+        f"AUC           {with_interval(report, 'auc')}",
     ]
     if report["within_video_auc"] is not None:
-        lines.append(f"Within video  {_with_interval(report, 'within_video_auc')}")
+        lines.append(f"Within video  {with_interval(report, 'within_video_auc')}")
     classes = [f"{name} {auc:.3f}" for name, auc in report["class_auc"].items() if auc is not None]
     if classes:
-        mean = _with_interval(report, "mean_class_auc")
+        mean = with_interval(report, "mean_class_auc")
         lines.append(f"Class AUC     mean {mean}: {', '.join(classes)}")
     alerts = report["false_alerts"]
     if alerts["hours"]:
@@ -68,7 +68,7 @@ def _shift_line(shift: Mapping[str, Any]) -> str:
     return f"{line}\n              words gained: {words}" if words else line
 
 
-def _with_interval(report: Mapping[str, Any], name: str) -> str:
+def with_interval(report: Mapping[str, Any], name: str) -> str:
     interval = report[f"{name}_interval"]
     return _auc(report[name]) + (" ({:.3f} to {:.3f})".format(*interval) if interval else "")
 

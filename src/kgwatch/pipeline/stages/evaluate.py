@@ -19,21 +19,16 @@ from kgwatch.inference.bundle import Bundle
 from kgwatch.pipeline import outputs, paths
 from kgwatch.pipeline.footage import read_examples, tell
 from kgwatch.pipeline.params import Params
-from kgwatch.pipeline.tracking.detectors import EXPERIMENT, log_evaluation, log_model
-from kgwatch.pipeline.tracking.lineage import run_name, run_params
-from kgwatch.pipeline.tracking.store import check_store, open_run
+from kgwatch.pipeline.tracking.detectors import EXPERIMENT, log_evaluation
+from kgwatch.pipeline.tracking.runs import open_run
+from kgwatch.pipeline.tracking.store import check_store
 
 
 def run(params: Params) -> None:
     dataset, bundle = outputs.dataset(), Bundle.open(paths.BUNDLE)
     test = [example for example in outputs.examples()[0] if example.video.split == "test"]
     about = {"data": dataset.name, "synthetic": dataset.synthetic}
-    figures = _measure(bundle, test, about, paths.METRICS, paths.PLOTS)
-    name = run_name(dataset.name, params, params.seed, "train")
-    with open_run(EXPERIMENT, name, run_params(params, "train")) as record:
-        reports = [paths.METRICS, paths.PLOTS, paths.PACKAGING, paths.GENERATION, paths.PARAMS]
-        log_evaluation(record, figures, reports)
-        log_model(record, bundle, paths.read_json(paths.MODEL / "model.json")["history"])
+    _measure(bundle, test, about, paths.METRICS, paths.PLOTS)
 
 
 def on_other_footage(bundle_folder: Path, sources: Sequence[Path]) -> tuple[dict[str, Any], Path]:
@@ -57,9 +52,7 @@ def on_other_footage(bundle_folder: Path, sources: Sequence[Path]) -> tuple[dict
     if paths.PARAMS.is_file():
         params = {"data": name, "method": bundle.method, "bundle": bundle.id}
         with open_run(EXPERIMENT, f"{name}, bundle {bundle.id}", params) as record:
-            log_evaluation(
-                record, figures, [folder / paths.METRICS.name, folder / paths.PLOTS.name]
-            )
+            log_evaluation(record, folder / paths.METRICS.name, [folder / paths.PLOTS.name])
     return figures, folder
 
 

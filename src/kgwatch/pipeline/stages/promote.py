@@ -1,86 +1,128 @@
 """Register the workspace's bundle, and make it the champion if it is clearly better."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
+from urllib.parse import quote
+
+import numpy as np
+from mlflow.entities.model_registry import ModelVersion
 
 from kgwatch.data.dataset import Example
-from kgwatch.evaluation.metrics import Metric, detection_auc
+from kgwatch.evaluation.metrics import detection_auc
 from kgwatch.evaluation.report import score_examples
 from kgwatch.inference.bundle import Bundle
 from kgwatch.pipeline import outputs, paths
 from kgwatch.pipeline.footage import embed_videos, with_files
 from kgwatch.pipeline.params import Params
 from kgwatch.pipeline.tracking import registry
-from kgwatch.pipeline.tracking.store import connect, open_run
+from kgwatch.pipeline.tracking.detectors import SYNTHETIC_TAG, log_figures, version_tags
+from kgwatch.pipeline.tracking.lineage import run_name, trained_params
+from kgwatch.pipeline.tracking.runs import MODEL_TRAINING_VIEW, Link, open_run
+from kgwatch.pipeline.tracking.store import ui_address
 
 EXPERIMENT = "registry"
-MIN_GROUPS = 10
-"""A bootstrap of fewer groups is too sure of itself."""
+MIN_UNITS = 10
+"""A bootstrap of fewer groups or videos is too sure of itself."""
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Comparison:
     wins: bool
     reason: str
+    gain: float = 0
+    """In AUC, or 0 if the two could not be compared."""
 
 
-def run(params: Params, model: str, margin: float) -> str:
-    """Say what happened. A bundle is registered once, but judged again as the test split grows."""
-    examples = with_files(outputs.examples()[0], params)
-    bundle = Bundle.open(paths.BUNDLE)
-    version = registry.version_of(model, bundle.id)
-    if version is None:
-        seen = {example.video.group for example in examples if example.video.split != "test"}
-        with open_run(EXPERIMENT, f"{model}, bundle {bundle.id}", {"bundle": bundle.id}) as record:
-            version = registry.register(record, model, paths.BUNDLE, seen)
+def run(params: Params, model: str, margin: float, overrule: bool = False) -> Link:
+    """Say what happened. A bundle is registered once, but compared again as the test split grows.
 
+    A champion that a person chose is replaced only with `overrule`.
+    """
+    examples, bundle = with_files(outputs.examples()[0], params), Bundle.open(paths.BUNDLE)
+    version = registry.version_of(model, bundle.id) or _register(params, model, bundle, examples)
     champion = registry.find_version(model, registry.CHAMPION)
-    if champion is None:
-        verdict = Verdict(True, "there was no champion")
-    elif str(champion.version) == str(version.version):
-        return f"{model} version {version.version} is already the champion"
+    may_promote = overrule or not registry.chosen_by_hand(model)
+    if champion and str(champion.version) == str(version.version):
+        if overrule:
+            registry.give_alias(version, registry.CHAMPION)
+        outcome = "is already the champion"
     else:
-        with registry.downloaded(champion) as rival:
-            unseen = [
-                example
-                for example in examples
-                if example.video.split == "test" and example.video.group not in rival.seen_groups
-            ]
-            verdict = _contest(bundle, rival.folder, unseen, margin)
-
-    client = connect()
-    if verdict.wins:
-        client.set_registered_model_alias(model, registry.CHAMPION, version.version)
-    outcome = "is the new champion" if verdict.wins else "is not promoted"
-    summary = f"{model} version {version.version} {outcome}: {verdict.reason}"
-    client.update_model_version(model, version.version, summary)
-    return summary
+        comparison = Comparison(True, "there was no version to compare with")
+        if champion:
+            comparison = _compare(bundle, champion, examples, margin)
+            is_real = not outputs.dataset().synthetic
+            if is_real and champion.tags.get("data") == SYNTHETIC_TAG and comparison.gain >= 0:
+                comparison = Comparison(True, f"real data replaces synthetic; {comparison.reason}")
+        rival = f"version {champion.version}" if champion else "none"
+        registry.tag_version(version, {"compared_with": rival, "comparison": comparison.reason})
+        if comparison.wins:
+            registry.give_alias(version, registry.CHAMPION if may_promote else registry.CHALLENGER)
+        outcome = _outcome(comparison, may_promote)
+    page = f"models/{quote(model, safe='')}/versions/{version.version}{MODEL_TRAINING_VIEW}"
+    return Link(f"{model} version {version.version} {outcome}", f"{ui_address()}/#/{page}")
 
 
-def judge(gain: Metric, margin: float) -> Verdict:
-    """A challenger needs a gain in AUC of `margin`, with a paired interval that excludes zero."""
-    groups, interval = len(gain.groups), gain.interval()
-    if gain.value is None or interval is None or groups < MIN_GROUPS:
-        return Verdict(False, f"the {groups} groups that neither has seen are too few to compare")
-    return Verdict(
+def judge(
+    examples: Sequence[Example], new: Sequence[np.ndarray], old: Sequence[np.ndarray], margin: float
+) -> Comparison:
+    """A challenger needs a gain in AUC of `margin`, with a paired interval that excludes zero.
+
+    With too few groups to resample, videos are resampled: a gain then holds for these cameras only.
+    """
+    unit = "groups"
+    if len({example.video.group for example in examples}) < MIN_UNITS:
+        unit = "videos"
+        examples = [replace(e, video=replace(e.video, group=e.video.name)) for e in examples]
+    gain = detection_auc(examples, new) - detection_auc(examples, old)
+    basis, interval = f"{len(gain.groups)} test {unit} that neither has seen", gain.interval()
+    if gain.value is None or interval is None or len(gain.groups) < MIN_UNITS:
+        return Comparison(False, f"the {basis} are too few to compare")
+    return Comparison(
         gain.value >= margin and interval[0] > 0,
-        f"its AUC is {gain.value:+.3f} ({interval[0]:+.3f} to {interval[1]:+.3f}) against the "
-        f"champion's, on {groups} groups that neither has seen",
+        f"AUC {gain.value:+.3f} ({interval[0]:+.3f} to {interval[1]:+.3f}) on {basis}",
+        gain.value,
     )
 
 
-def _contest(
-    challenger: Bundle, rival: Path, examples: Sequence[Example], margin: float
-) -> Verdict:
-    champion, as_champion_sees = Bundle.open(rival), examples
-    if champion.spec != challenger.spec:
-        if not (champion.spec.is_video and challenger.spec.is_video):
-            return Verdict(False, "the champion cannot read this data's features")
-        videos = [example.video for example in examples]
-        as_champion_sees = embed_videos(videos, rival / "encoder")
-    new, old = (
-        detection_auc(seen, score_examples(bundle, seen).overall)
-        for bundle, seen in ((challenger, examples), (champion, as_champion_sees))
+def _register(
+    params: Params, model: str, bundle: Bundle, examples: Sequence[Example]
+) -> ModelVersion:
+    videos = [example.video for example in examples if example.video.split != "test"]
+    seen = {name for video in videos for name in (video.group, video.name)}
+    report, name = paths.read_json(paths.METRICS), outputs.dataset().name
+    title = run_name(f"{model}, {name}", params, params.seed, "train")
+    with open_run(EXPERIMENT, title, trained_params(params) | {"bundle": bundle.id}) as record:
+        log_figures(record, report)
+        return registry.register(record, model, paths.BUNDLE, seen, version_tags(params, report))
+
+
+def _compare(
+    bundle: Bundle, champion: ModelVersion, examples: Sequence[Example], margin: float
+) -> Comparison:
+    with registry.downloaded(champion) as downloaded:
+        rival = Bundle.open(downloaded.folder)
+        unseen = [
+            example
+            for example in examples
+            if example.video.split == "test"
+            and downloaded.seen.isdisjoint((example.video.group, example.video.name))
+        ]
+        if rival.spec == bundle.spec:
+            as_rival_sees = unseen
+        elif rival.spec.is_video and bundle.spec.is_video:
+            as_rival_sees = embed_videos([e.video for e in unseen], rival.folder / "encoder")
+        else:
+            return Comparison(False, "the two read different features")
+        new, old = score_examples(bundle, unseen), score_examples(rival, as_rival_sees)
+    return judge(unseen, new.overall, old.overall, margin)
+
+
+def _outcome(comparison: Comparison, may_promote: bool) -> str:
+    if not comparison.wins:
+        return f"is not promoted: {comparison.reason}"
+    if may_promote:
+        return f"is the new champion: {comparison.reason}"
+    return (
+        f"is the challenger: {comparison.reason}. The champion was chosen by hand, so it stays "
+        "until you run `kgwatch register --overrule`"
     )
-    return judge(new - old, margin)

@@ -17,7 +17,7 @@ from kgwatch.pipeline import outputs, paths
 from kgwatch.pipeline.cluster import map_over
 from kgwatch.pipeline.params import Params
 from kgwatch.pipeline.shift_choice import Shift, shifts_to_run
-from kgwatch.pipeline.tracking.shifts import record_shift
+from kgwatch.pipeline.tracking.shifts import write_shift
 from kgwatch.training.encoders.text import TextEncoder
 
 log = logging.getLogger(__name__)
@@ -33,14 +33,18 @@ def run(params: Params) -> None:
     grid = [(shift, seed) for shift in shifts for seed in seeds]
     replay = functools.partial(_replay, setup_by_seed(params), params.simulate.anomaly_share)
     results = dict(
-        zip(grid, map_over(replay, grid, params.cluster, "shifts replayed"), strict=True)
+        zip(
+            grid,
+            map_over(replay, grid, params.cluster, "shifts replayed", title=_title),
+            strict=True,
+        )
     )
 
     by_shift = {shift: [results[shift, seed] for seed in seeds] for shift in shifts}
     means = {shift: _means(repeats) for shift, repeats in by_shift.items()}
     with atomic_folder(paths.SHIFT_STEPS) as folder:
         for (shift, seed), result in results.items():
-            record_shift(params, shift, seed, result, folder)
+            write_shift(shift, seed, result, folder)
         plot_shifts(by_shift, folder / "auc.png")
         write_json(folder / "auc.json", {" to ".join(shift): means[shift] for shift in shifts})
     entries = [
@@ -67,6 +71,11 @@ def _setup(
 def _replay(setup: Callable[[int], Setup], share: float, cell: tuple[Shift, int]) -> ShiftResult:
     shift, seed = cell
     return run_shift(setup(seed), shift, share)
+
+
+def _title(cell: tuple[Shift, int]) -> str:
+    (old, new), seed = cell
+    return f"{old} to {new}, seed {seed}"
 
 
 def _means(repeats: Sequence[ShiftResult]) -> dict[str, float | None]:

@@ -11,7 +11,7 @@ from kgwatch.pipeline.params import Params
 from kgwatch.pipeline.shift_choice import Shift, shifts_to_run
 from kgwatch.pipeline.stages.simulate import setup_by_seed
 from kgwatch.pipeline.tracking.lineage import run_name, run_params
-from kgwatch.pipeline.tracking.store import open_run
+from kgwatch.pipeline.tracking.runs import open_run
 
 EXPERIMENT = "tuning"
 

@@ -3,8 +3,8 @@
 from kgwatch.edge.store.database import State, fact
 from kgwatch.edge.store.events import latest_events
 from kgwatch.edge.store.versions import load_version, parents, steps
+from kgwatch.pipeline.tracking.runs import open_run
 from kgwatch.pipeline.tracking.snapshots import Snapshot, last_step, log_step
-from kgwatch.pipeline.tracking.store import open_run
 
 EXPERIMENT = "boxes"
 

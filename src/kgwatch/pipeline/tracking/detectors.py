@@ -6,13 +6,36 @@ from pathlib import Path
 from typing import Any
 
 from kgwatch.inference.bundle import Bundle
+from kgwatch.pipeline import outputs, paths
+from kgwatch.pipeline.params import Params
+from kgwatch.pipeline.summary import with_interval
+from kgwatch.pipeline.tracking.lineage import changed_settings, files_hash, run_name, trained_params
+from kgwatch.pipeline.tracking.runs import Link, Run, log_once
 from kgwatch.pipeline.tracking.snapshots import Snapshot, write_snapshot
-from kgwatch.pipeline.tracking.store import Run
 
 EXPERIMENT = "detectors"
+SYNTHETIC_TAG = "synthetic video"
 
 
-def log_evaluation(run: Run, report: Mapping[str, Any], files: Sequence[Path]) -> None:
+def log_stage(params: Params) -> list[Link]:
+    """The workspace's own evaluation."""
+
+    def fill(run: Run) -> None:
+        reports = [paths.PLOTS, paths.PACKAGING, paths.GENERATION, paths.PARAMS]
+        log_evaluation(run, paths.METRICS, reports)
+        _log_model(run, Bundle.open(paths.BUNDLE))
+
+    name = run_name(outputs.dataset().name, params, params.seed, "train")
+    return [log_once(EXPERIMENT, name, trained_params(params), files_hash([paths.METRICS]), fill)]
+
+
+def log_evaluation(run: Run, metrics: Path, files: Sequence[Path]) -> None:
+    log_figures(run, paths.read_json(metrics))
+    for path in (metrics, *files):
+        run.client.log_artifact(run.id, str(path))
+
+
+def log_figures(run: Run, report: Mapping[str, Any]) -> None:
     """`report` is the content of metrics.json."""
     figures = {f"class_auc_{label}": auc for label, auc in report["class_auc"].items()}
     for name in ("auc", "mean_class_auc", "within_video_auc"):
@@ -22,13 +45,22 @@ def log_evaluation(run: Run, report: Mapping[str, Any], files: Sequence[Path]) -
         figures[f"false_alerts_{name}"] = report["false_alerts"][name]
     run.log_figures(figures)
     run.client.set_tag(run.id, "bundle", report["bundle"])
-    for path in files:
-        run.client.log_artifact(run.id, str(path))
 
 
-def log_model(run: Run, bundle: Bundle, history: Sequence[Mapping[str, float]]) -> None:
+def version_tags(params: Params, report: Mapping[str, Any]) -> dict[str, str]:
+    """The figures and settings that the registry's list of versions shows."""
+    videos = sum(count["videos"] for count in report["counts"].values())
+    settings = [params.method, f"seed {params.seed}", *changed_settings(params, "train")]
+    return {
+        "auc": f"{with_interval(report, 'auc')} on {videos} test videos",
+        "data": SYNTHETIC_TAG if report["synthetic"] else report["data"],
+        "settings": ", ".join(settings),
+    }
+
+
+def _log_model(run: Run, bundle: Bundle) -> None:
     """The curves of the training loss, and the graphs as files and pictures."""
-    for checkpoint in history:
+    for checkpoint in paths.read_json(paths.MODEL / "model.json")["history"]:
         losses = {name: value for name, value in checkpoint.items() if name != "step"}
         run.log_figures(losses, int(checkpoint["step"]))
     with tempfile.TemporaryDirectory() as folder:

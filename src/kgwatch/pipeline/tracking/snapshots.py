@@ -11,7 +11,7 @@ from kgwatch.adaptation.changes import Change, marks_of
 from kgwatch.graph.concepts import ConceptGraph
 from kgwatch.graph.picture import draw_graph
 from kgwatch.graph.storage import graph_filename, save_graph
-from kgwatch.pipeline.tracking.store import Run
+from kgwatch.pipeline.tracking.runs import Run
 
 _LAST_STEP_TAG = "kgwatch.last_step"
 
@@ -27,6 +27,8 @@ class Snapshot:
     """Why the graphs changed, or why not."""
     changes: Sequence[Change] = ()
     gained_words: Sequence[str] = ()
+    caption: str = ""
+    """When this was, for the pictures."""
 
 
 def write_snapshot(snapshot: Snapshot, folder: Path) -> None:
@@ -39,7 +41,7 @@ def write_snapshot(snapshot: Snapshot, folder: Path) -> None:
         words = snapshot.words.get(graph.mission, {})
         path = folder / graph_filename(graph.mission)
         save_graph(graph, path)
-        draw_graph(graph, marks, pruned, words).save(path.with_suffix(".png"))
+        draw_graph(graph, marks, pruned, words, snapshot.caption).save(path.with_suffix(".png"))
         lines += ["", graph.mission, *(f"  {concept} (pruned)" for concept, _ in pruned)]
         for concept in graph.concepts:
             mark = f" ({marks[concept]})" if concept in marks else ""
@@ -60,11 +62,16 @@ def log_written_step(
     """Log a point on each curve and a snapshot's files. The pictures also get a step slider."""
     run.client.log_artifacts(run.id, str(folder), f"steps/{step:03}")
     for path in sorted(folder.glob("*.png")):
-        name = path.stem.encode("ascii", "backslashreplace").decode().replace("\\", "")
-        with Image.open(path) as picture:
-            run.client.log_image(run.id, picture, key=f"graph {name}", step=step)
+        log_picture(run, path, f"graph {path.stem}", step)
     run.log_figures(figures, step)
     run.client.set_tag(run.id, _LAST_STEP_TAG, step)
+
+
+def log_picture(run: Run, path: Path, name: str, step: int = 0) -> None:
+    """Show it among the run's charts, under a name in the ASCII that MLflow requires."""
+    key = name.encode("ascii", "backslashreplace").decode().replace("\\", "")
+    with Image.open(path) as picture:
+        run.client.log_image(run.id, picture, key=key, step=step)
 
 
 def last_step(run: Run) -> int:

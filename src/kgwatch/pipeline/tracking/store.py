@@ -1,56 +1,62 @@
-"""The MLflow store of a workspace, and runs in it. MLflow is imported only when it is needed."""
+"""Reaching a workspace's MLflow store. MLflow is imported only when it is needed."""
 
 import logging
 import os
 import re
-import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
-from importlib.metadata import version
-from typing import TYPE_CHECKING, Any
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from kgwatch.errors import KgwatchError
+from kgwatch.pipeline import MLFLOW_UI_PORT
 from kgwatch.pipeline.paths import MLRUNS
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
 
 URI_VARIABLE = "MLFLOW_TRACKING_URI"
-_KEY_TAG = "kgwatch.key"
+_DATABASE = MLRUNS / "mlflow.db"
 _IMPATIENT = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1", "MLFLOW_HTTP_REQUEST_TIMEOUT": "10"}
-
-
-@dataclass(frozen=True)
-class Run:
-    client: "MlflowClient"
-    id: str
-
-    def log_figures(self, figures: Mapping[str, float | None], step: int = 0) -> None:
-        """Undefined figures are left out. Characters that MLflow refuses in a name become `_`."""
-        from mlflow.entities import Metric
-
-        now = int(time.time() * 1000)
-        metrics = [
-            Metric(re.sub(r"[^\w\- ]", "_", name), value, now, step)
-            for name, value in figures.items()
-            if value is not None
-        ]
-        self.client.log_batch(self.id, metrics=metrics)
+_DEFAULTS = {
+    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
+    "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "3",  # its own 7 are four minutes of silence
+}
+_ARTIFACT_COLUMNS = {
+    "experiments": ["artifact_location"],
+    "runs": ["artifact_uri"],
+    "model_versions": ["source", "storage_location"],
+}
 
 
 def tracking_uri() -> str:
-    return os.environ.get(URI_VARIABLE) or f"sqlite:///{MLRUNS.resolve() / 'mlflow.db'}"
+    return os.environ.get(URI_VARIABLE) or f"sqlite:///{_DATABASE.resolve()}"
+
+
+def artifact_location() -> str | None:
+    """For a new experiment. A store that the user named has its own place."""
+    return None if os.environ.get(URI_VARIABLE) else (MLRUNS / "artifacts").resolve().as_uri()
+
+
+def is_server() -> bool:
+    return urlsplit(tracking_uri()).scheme in ("http", "https")
+
+
+def ui_address(port: int = MLFLOW_UI_PORT) -> str:
+    """The user's server, or else where `kgwatch ui` serves."""
+    return (
+        _without_password(tracking_uri()).rstrip("/") if is_server() else f"http://127.0.0.1:{port}"
+    )
 
 
 def check_store() -> None:
-    """Find out within seconds whether a store that the user named can be used."""
+    """Find out within seconds whether a store that the user named can take runs and files."""
     uri = os.environ.get(URI_VARIABLE)
     if not uri:
         return
-    url = urlsplit(uri)
-    if url.scheme in ("", "file") and not uri.startswith("databricks"):
+    if urlsplit(uri).scheme in ("", "file") and not uri.startswith("databricks"):
         raise KgwatchError(
             f"{URI_VARIABLE} names a folder, and MLflow no longer keeps runs in plain files. "
             f"Unset it to use SQLite in {MLRUNS}/, or give a database or a server"
@@ -58,73 +64,95 @@ def check_store() -> None:
     impatient = {name: value for name, value in _IMPATIENT.items() if name not in os.environ}
     os.environ.update(impatient)
     try:
-        connect().search_experiments(max_results=1)
-    except Exception as error:  # each kind of store fails in its own way
-        place = f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path}"
-        raise KgwatchError(
-            f"MLflow does not answer at {place} ({type(error).__name__}). "
-            f"Start it, or unset {URI_VARIABLE} to use {MLRUNS}/"
-        ) from None
+        _probe_artifacts(_probe_store())
     finally:
         for name in impatient:
             del os.environ[name]
 
 
-def connect() -> "MlflowClient":
+@contextmanager
+def connected() -> Iterator["MlflowClient"]:
+    """A client, whose failures in the block become messages."""
+    from mlflow.exceptions import MlflowException
+    from requests import RequestException
+
+    try:
+        yield _client()
+    except (MlflowException, RequestException) as error:
+        if isinstance(error.__context__, RequestException) or isinstance(error, RequestException):
+            raise KgwatchError(
+                f"MLflow stopped answering at {_place()}. Finished stages are kept: once it is "
+                "back, run this command again and it will log the rest"
+            ) from None
+        raise KgwatchError(f"MLflow: {_without_password(error.message)}") from None
+
+
+def _client() -> "MlflowClient":
     import mlflow
 
-    logging.getLogger("mlflow").setLevel(logging.ERROR)
-    logging.getLogger("alembic").setLevel(logging.ERROR)
-    os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
+    for name in ("mlflow", "alembic", "urllib3"):
+        logging.getLogger(name).setLevel(logging.ERROR)
+    os.environ.update(_DEFAULTS | os.environ)
+    if (here := artifact_location()) and _DATABASE.is_file():
+        _follow_workspace(here)
     return mlflow.MlflowClient(tracking_uri())
 
 
-@contextmanager
-def open_run(
-    experiment: str, name: str, params: Mapping[str, Any], key: str | None = None
-) -> Iterator[Run]:
-    """A new run, or the one that was opened before under `key`, which must be alphanumeric."""
-    from mlflow.entities import Param
-    from mlflow.exceptions import MlflowException
-
+def _follow_workspace(here: str) -> None:
+    """MLflow keeps absolute paths, and has no call to change them after a workspace is moved."""
     try:
-        client = connect()
-        experiment_id = _experiment(client, experiment)
-        known = key and client.search_runs([experiment_id], f"tags.`{_KEY_TAG}` = '{key}'")
-        if known:
-            run = Run(client, known[0].info.run_id)
-        else:
-            tags = _origin() | ({_KEY_TAG: key} if key else {})
-            run = Run(client, client.create_run(experiment_id, None, tags, name).info.run_id)
-            given = [Param(k, str(v)) for k, v in params.items() if v is not None]
-            client.log_batch(run.id, params=given)
-        status = "FAILED"
-        try:
-            yield run
-            status = "FINISHED"
-        finally:
-            client.set_terminated(run.id, status)
-    except MlflowException as error:
-        raise KgwatchError(f"MLflow: {error.message}") from error
+        with closing(sqlite3.connect(_DATABASE, timeout=30)) as db, db:
+            if not db.execute(
+                "SELECT 1 FROM sqlite_master WHERE name = 'model_versions'"
+            ).fetchone():
+                return
+            moved = "SELECT DISTINCT artifact_location FROM experiments WHERE artifact_location "
+            moved += f"LIKE 'file:%/{MLRUNS}/artifacts' AND artifact_location != ?"
+            for (there,) in db.execute(moved, [here]).fetchall():
+                for table, columns in _ARTIFACT_COLUMNS.items():
+                    changes = ", ".join(f"{c} = replace({c}, :there, :here)" for c in columns)
+                    db.execute(f"UPDATE {table} SET {changes}", {"there": there, "here": here})
+    except sqlite3.Error as error:
+        raise KgwatchError(f"MLflow's store {_DATABASE} cannot be used: {error}") from None
 
 
-def _experiment(client: "MlflowClient", name: str) -> str:
-    experiment = client.get_experiment_by_name(name)
-    if experiment is None:
-        artifacts = (MLRUNS / "artifacts").resolve().as_uri()
-        return client.create_experiment(name, None if os.environ.get(URI_VARIABLE) else artifacts)
-    if experiment.lifecycle_stage == "deleted":
+def _probe_store() -> set[str]:
+    """The places where kgwatch's runs keep their files, or would keep them."""
+    try:
+        experiments = map(_client().get_experiment_by_name, ("detectors", "shifts", "Default"))
+        return {experiment.artifact_location for experiment in experiments if experiment}
+    except ModuleNotFoundError as error:
+        raise _missing_package(error, _place()) from None
+    except Exception as error:  # each kind of store fails in its own way
         raise KgwatchError(
-            f"the MLflow experiment {name!r} is deleted: restore it, or purge it with `mlflow gc`"
-        )
-    return experiment.experiment_id
+            f"MLflow does not answer at {_place()} ({type(error).__name__}). "
+            f"Start it, or unset {URI_VARIABLE} to use {MLRUNS}/"
+        ) from None
 
 
-def _origin() -> dict[str, str]:
-    from scmrepo.exceptions import SCMError
-    from scmrepo.git import Git
+def _probe_artifacts(locations: set[str]) -> None:
+    from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
-    tags = {"mlflow.source.name": f"kgwatch {version('kgwatch')}"}
-    with suppress(SCMError), Git(".", search_parent_directories=True) as git:
-        tags["mlflow.source.git.commit"] = git.get_rev()
-    return tags
+    for location in locations:
+        place = _without_password(location)
+        try:
+            get_artifact_repository(location, tracking_uri()).list_artifacts("kgwatch")
+        except ModuleNotFoundError as error:
+            raise _missing_package(error, place) from None
+        except Exception as error:
+            reason = _without_password(str(error))[:300]
+            raise KgwatchError(f"MLflow cannot reach its artifacts in {place}: {reason}") from None
+
+
+def _missing_package(error: ModuleNotFoundError, place: str) -> KgwatchError:
+    return KgwatchError(
+        f"to use {place}, MLflow needs the Python module {error.name}: install it beside kgwatch"
+    )
+
+
+def _place() -> str:
+    return _without_password(tracking_uri()).partition("?")[0]
+
+
+def _without_password(text: str) -> str:
+    return re.sub(r"://[^/\s]*@", "://", text)

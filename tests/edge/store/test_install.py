@@ -10,7 +10,7 @@ import pytest
 
 from kgwatch.cli.main import main
 from kgwatch.edge.store.aside import BUNDLE_TABLES, ENCODER_TABLES
-from kgwatch.edge.store.database import State
+from kgwatch.edge.store.database import State, fact
 from kgwatch.edge.store.install import KEPT_BUNDLES, install, read_baseline
 from kgwatch.edge.store.versions import in_force, load_version, parents, steps
 from kgwatch.inference.bundle import Bundle
@@ -128,3 +128,11 @@ def test_media_outlasts_a_lost_database_and_stays_out_of_git(state, tmp_path):
     git = [require_program("git"), "-C", folder.parent]
     subprocess.run([*git, "init", "-q"], check=True)
     assert not subprocess.check_output([*git, "status", "--porcelain"])
+
+
+def test_a_box_keeps_its_name_in_a_new_container(state, bundle, monkeypatch):
+    for name in ("first", "second"):
+        monkeypatch.setattr("socket.gethostname", lambda name=name: name)
+        install(state, bundle)
+    with state.reading() as db:
+        assert fact(db, "host_name") == "first"

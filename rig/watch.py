@@ -30,8 +30,8 @@ class Watch:
     def __init__(self, bundle, state, *arguments, before="pass", wrapper=()):
         self.state = state
         self.messages, self.arrivals, self._log = [], [], []
-        command = [*wrapper, sys.executable, "-c", f"{before}\n{MAIN}", "watch", *arguments]
-        command += ["--bundle", bundle, "--state", state, "--listen", "127.0.0.1:0"]
+        command = [*wrapper, sys.executable, "-c", f"{before}\n{MAIN}", "watch"]
+        command += ["--bundle", bundle, "--state", state, "--listen", "127.0.0.1:0", *arguments]
         self.process = subprocess.Popen(
             list(map(str, command)),
             stdout=subprocess.PIPE,

@@ -27,7 +27,7 @@ class Box(Watch):
         with self.store.writing() as db:
             self._model = next(event for event, _ in latest_events(db, -1) if event.clip)
         # A device that is not there keeps the box running, and idle.
-        arguments = ["gate=/dev/v4l/none", "--no-adapt", *arguments]
+        arguments = ["--no-adapt", "gate=/dev/v4l/none", *arguments]
         super().__init__(folder / "bundle", self.store.folder, *arguments, **options)
 
     def add(self, count=1, kind="alert", hours_ago=0, **fields):

@@ -105,6 +105,12 @@ def test_a_new_alert_is_hard_to_miss_and_moves_nothing(box, visit, phone):
     page.locator("#review-alert").click()
     expect_playing(page, new)
     expect(page.locator("#player .confirm")).to_be_in_viewport(ratio=1)
+    (newest,) = box.add()
+    expect(page.locator("#events .new")).to_have_text("Show 1 new")
+    for following in (old, newest):
+        page.locator("#player .dismiss").click()
+        expect_playing(page, following)
+    page.locator("#acknowledge").click()
     page.locator("#player .close").click()
     for view in ("Cameras", "Teach", "History", "Events"):
         page.locator("nav").get_by_text(view).click()
@@ -131,6 +137,8 @@ def test_each_kind_of_event_looks_different_and_says_why_it_has_no_clip(box, vis
     card(page, question).locator(".dismiss").click()
     expect(page.locator("#question-count")).to_be_hidden()
     assert box.verdicts([question]) == [False]
+    page.get_by_text("Answered questions").click()
+    expect(page.locator("#teach .total")).to_have_text("1 question")
 
 
 def test_an_events_link_opens_after_signing_in_and_a_wrong_token_is_named(box, visit):

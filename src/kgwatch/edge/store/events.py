@@ -11,7 +11,7 @@ from kgwatch.edge.store.database import fact, set_fact
 from kgwatch.errors import KgwatchError
 from kgwatch.inference.alerts import Phase
 
-Kind = Literal["alert", "moment", "question", "missed"]
+EventKind = Literal["alert", "moment", "question", "missed"]
 """Only an alert goes to receivers. A moment is kept for adaptation, and becomes a question if it
 is offered for review. A missed incident was marked by an operator."""
 
@@ -66,7 +66,7 @@ class PendingEvent:
     clock_s: float
     segment: bytes | None = None
     """What the graph saw at the peak, for the adapter once there is a verdict."""
-    kind: Kind = "alert"
+    kind: EventKind = "alert"
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ class StoredEvent:
     event: EventRecord
     number: int
     """Rises in the order of arrival, whatever the wall clock does."""
-    kind: Kind
+    kind: EventKind
     verdict: bool | None
     verdict_mission: str | None
     """The mission that a confirmation named, if it named one."""

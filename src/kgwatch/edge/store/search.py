@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from kgwatch.edge.store.events import Kind, StoredEvent, select_events
+from kgwatch.edge.store.events import EventKind, StoredEvent, select_events
 
 _VERDICTS = {None: "unreviewed", 1: "confirmed", 0: "dismissed"}
 _FACETS = ("camera", "mission", "verdict")
@@ -17,7 +17,7 @@ _FACETS = ("camera", "mission", "verdict")
 class EventFilter:
     """An event matches if it has one of the values of each list that is not empty."""
 
-    kind: Sequence[Kind]
+    kind: Sequence[EventKind]
     camera: Sequence[str] = ()
     mission: Sequence[str] = ()
     verdict: Sequence[str] = ()

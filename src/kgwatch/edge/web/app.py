@@ -75,7 +75,10 @@ def console_app(watcher: Watcher, access: Access) -> Flask:
 
     @app.get("/api/status")
     def box_status() -> dict[str, Any]:
-        return status(watcher)
+        now = status(watcher)
+        if "brief" in request.args:  # The timelines are nearly all of its size.
+            now["cameras"] = [camera | {"timeline": []} for camera in now["cameras"]]
+        return now
 
     for routes in (event_routes, footage_routes, history_routes):
         app.register_blueprint(routes(watcher, access))

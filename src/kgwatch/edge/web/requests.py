@@ -10,7 +10,7 @@ from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field
 from kgwatch.data.dataset import NORMAL
 from kgwatch.data.labels import label_key
 from kgwatch.data.tables import tidy
-from kgwatch.edge.store.events import Kind
+from kgwatch.edge.store.events import EventKind
 from kgwatch.graph.concepts import name_fault
 
 
@@ -43,7 +43,7 @@ class Parameters(BaseModel):
 
 
 class EventQuery(Parameters):
-    kind: list[Kind] = ["alert"]
+    kind: list[EventKind] = ["alert"]
     camera: list[str] = []
     mission: list[str] = []
     verdict: list[Literal["unreviewed", "confirmed", "dismissed"]] = []

@@ -4,22 +4,23 @@ import { getBlob } from "./api.js";
 import {
   $, drawLine, setTag, setText, setTexts, showBlob, showLines, showList,
 } from "./dom.js";
-import { count, digits, duration, localTime, sentence } from "./format.js";
+import { capitalized, count, digits, duration, localTime, sentence } from "./format.js";
 import { problemsOf } from "./header.js";
 import { address } from "./route.js";
 
 const CHART_S = 300;
 const STATE_TAGS = {
   streaming: ["Watching", "good"],
+  poor: ["Poor picture", "warn"],
   off_duty: ["Off duty"],
   ended: ["Ended"],
 };
+const SCORED = ["streaming", "poor"];
 const loading = new WeakSet();
 
-function tagOf(camera) {
-  if (camera.alerting) return ["Alert", "bad"];
-  return STATE_TAGS[camera.state] ?? [sentence(camera.state).slice(0, -1), "warn"];
-}
+const stateTag = ({ state }) => STATE_TAGS[state] ?? [capitalized(state), "warn"];
+
+const tagOf = (camera) => (camera.alerting ? ["Alert", "bad"] : stateTag(camera));
 
 async function refreshPicture(image, camera) {
   const { top, bottom, left, right } = image.parentElement.getBoundingClientRect();
@@ -33,7 +34,7 @@ async function refreshPicture(image, camera) {
 }
 
 function drawAreas(svg, camera) {
-  const polygons = (className, areas = []) =>
+  const polygons = (className, areas) =>
     areas.map((corners) => {
       const polygon = document.createElementNS(svg.namespaceURI, "polygon");
       polygon.setAttribute("points", corners.join(" "));
@@ -56,28 +57,26 @@ function drawChart(node, timeline) {
 function trouble(camera) {
   if (camera.state === "streaming") return "";
   const since = camera.since ? ` since ${localTime(camera.since)}` : "";
-  return `${tagOf(camera)[0]}${since}\n${camera.problem ? sentence(camera.problem) : ""}`;
+  return `${stateTag(camera)[0]}${since}\n${camera.problem ? sentence(camera.problem) : ""}`;
 }
 
 function basis(camera, status) {
-  const own = camera.site_hours ? `${duration(camera.site_hours * 3600)} from this camera and ` : "";
+  const own = camera.site_hours ? `${duration(camera.site_hours * 3600)} from here and ` : "";
   return (
     `The threshold rests on ${own}${duration(status.bundle_hours * 3600)} from training.` +
     (camera.capped ? " It alerts more often than asked: dismiss false events to raise it." : "") +
+    (camera.lag_s >= 1 ? ` Scoring lags by ${duration(camera.lag_s)}.` : "") +
     (camera.dropped ? ` ${count(camera.dropped, "sample")} dropped to stay live.` : "")
   );
 }
 
 function fillCard(node, camera, status) {
-  const live = camera.state === "streaming" && camera.score !== null;
+  const live = SCORED.includes(camera.state) && camera.score !== null;
   setTexts(node, {
     name: camera.name,
-    missions: camera.missions?.length ? `Watches for ${camera.missions.join(", ")}` : "",
+    missions: `Watches for ${camera.missions.join(", ")}`,
     notice: trouble(camera),
-    figures: live
-      ? `Score ${digits(camera.score)} · threshold ${digits(camera.threshold)} · ` +
-        `lag ${camera.lag_s.toFixed(1)} s`
-      : "",
+    figures: live ? `Score ${digits(camera.score)} · threshold ${digits(camera.threshold)}` : "",
     basis: basis(camera, status),
   });
   setTag($(".state", node), tagOf(camera));

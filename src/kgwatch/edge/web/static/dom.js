@@ -43,7 +43,7 @@ export function showList(container, templateId, items, keyOf, fill) {
   while (container.children.length > items.length) container.lastElementChild.remove();
 }
 
-/** `options` are [value, text] pairs. The same values are updated in place: the menu may be open. */
+/** `options` are [value, text] pairs. Texts are updated in place: the menu may be open. */
 export function showOptions(select, options, chosen) {
   const same = JSON.stringify([...select.options].map((o) => o.value)) ===
     JSON.stringify(options.map(([value]) => String(value)));

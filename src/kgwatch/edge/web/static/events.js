@@ -14,6 +14,8 @@ let shownFilters = null;
 
 export const list = new EventList($("#event-list"), "event");
 
+export const enter = () => list.forget();
+
 function hourOfDay(hour, daysAgo = 0) {
   const now = new Date();
   return new Date(now.getFullYear(), now.getMonth(), now.getDate() - daysAgo, hour);
@@ -80,7 +82,8 @@ function showCounts(counts, filters, cameras) {
   for (const [facet, known] of [["camera", cameras], ["mission", []]]) {
     const [chosen, found] = [filters.get(facet) ?? "", new Map(Object.entries(counts[facet]))];
     const names = [...new Set([...known, ...found.keys(), chosen])].filter(Boolean).sort();
-    const options = names.map((name) => [name, `${name} (${(found.get(name) ?? 0).toLocaleString()})`]);
+    const textOf = (name) => `${name} (${(found.get(name) ?? 0).toLocaleString()})`;
+    const options = names.map((name) => [name, textOf(name)]);
     showOptions(fields[facet], [["", `All ${facet}s`], ...options], chosen);
   }
 }

@@ -2,9 +2,12 @@
 
 export const count = (n, noun) => `${n.toLocaleString()} ${noun}${n === 1 ? "" : "s"}`;
 
-export const digits = (score) => score.toPrecision(3);
+/** Scores crowd near 0 and near 1. */
+export const digits = (score) => score.toPrecision(score > 0.999 ? 5 : 3);
 
-export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1).replace(/\.?$/, ".");
+export const capitalized = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+
+export const sentence = (text) => capitalized(text).replace(/\.?$/, ".");
 
 export function duration(seconds) {
   if (seconds >= 5400) return `${(seconds / 3600).toFixed(1)} h`;
@@ -21,6 +24,9 @@ export function localTime(time) {
 }
 
 export const titleOf = (event) => event.verdict_mission ?? event.title;
+
+export const headingOf = (event) =>
+  titleOf(event) + (event.kind === "question" && event.verdict === null ? "?" : "");
 
 export const whenOf = (event) => `${localTime(event.time)} · ${event.camera}`;
 

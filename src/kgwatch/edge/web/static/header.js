@@ -47,21 +47,21 @@ function showAlert(alert, total) {
   $("#review-alert").href = `#/events/${alert.id}?verdict=unreviewed`;
   $("#acknowledge").onclick = () => setSeen(alert.number);
   if (announced !== null && alert.number > announced) {
-    navigator.vibrate?.([200, 100, 200]);
+    if (navigator.userActivation?.hasBeenActive) navigator.vibrate?.([200, 100, 200]);
     if (soundIsOn()) beep();
   }
 }
 
 export function problemsOf(status, summary) {
   const overdue = `${count(summary.unsynced, "verdict")} fill the disk: run kgwatch sync`;
-  return [...status.problems, ...(summary.sync_overdue ? [overdue] : [])];
+  return [...status.problems, status.site_refusal, summary.sync_overdue && overdue].filter(Boolean);
 }
 
 export function show(status, summary) {
   answeredAt = Date.now();
   if (seen() > summary.counter) setSeen(0); // The box has a new state.
   const problems = problemsOf(status, summary);
-  setText($("#box"), status.box ?? "");
+  setText($("#box"), status.box);
   setText($("#problem-count"), problems.length || "");
   setText($("#question-count"), summary.questions || "");
   if (summary.latest_alert) {

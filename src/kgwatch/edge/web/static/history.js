@@ -4,7 +4,7 @@ import { get, getBlob, notSaved, post } from "./api.js";
 import {
   $, setTag, setText, setTexts, showBlob, showLines, showList, showOptions, showSnapshot, toast,
 } from "./dom.js";
-import { count, localTime, sentence } from "./format.js";
+import { capitalized, count, localTime, sentence } from "./format.js";
 import { address, go, route } from "./route.js";
 
 const RELOAD_MS = 30_000;
@@ -13,6 +13,8 @@ const ORIGINS = { installed: "installed", seeded: "taken from another box", adap
 let history = null;
 let loadedAt = 0;
 let graph = null;
+
+export const enter = () => (loadedAt = 0);
 
 function titleOf(step) {
   if (step.repeats) return `${count(step.repeats, "check")} changed nothing`;
@@ -23,7 +25,7 @@ function titleOf(step) {
 function changesOf(step) {
   const groups = new Map();
   for (const { kind, mission, concept } of step.changes) {
-    const heading = `${sentence(kind).slice(0, -1)} in ${mission}`;
+    const heading = `${capitalized(kind)} in ${mission}`;
     groups.set(heading, [...(groups.get(heading) ?? []), `“${concept}”`]);
   }
   if (step.gained_words.length) groups.set("Words that gained most", step.gained_words);

@@ -1,8 +1,10 @@
 // A list of event cards that never moves by itself: new events wait behind a button.
 
 import { get, notSaved, post } from "./api.js";
-import { $, fromTemplate, setTag, setText, setTexts, showList, showSnapshot, toast } from "./dom.js";
-import { PHASE_TAGS, count, lengthOf, phaseOf, titleOf, whenOf } from "./format.js";
+import {
+  $, fromTemplate, setTag, setText, setTexts, showList, showSnapshot, toast,
+} from "./dom.js";
+import { PHASE_TAGS, count, headingOf, lengthOf, phaseOf, whenOf } from "./format.js";
 import { address } from "./route.js";
 
 const PAGE = 48;
@@ -19,6 +21,7 @@ export class EventList {
   #key = null;
   #query = [];
   #revision = 0; // An answer that was asked for before the last change is out of date.
+  #latestAnswer;
   #loadingMore = null;
   #judging = new Set();
 
@@ -26,22 +29,23 @@ export class EventList {
     this.#noun = noun;
     container.append(this.#node);
     $(".more", this.#node).onclick = () => this.loadMore().catch((e) => toast(e.message, true));
+    $(".new", this.#node).onclick = () => this.showNew();
   }
 
-  /** Start anew if `key` is not the last one. Returns the box's answer, unless it is out of date. */
+  /** Start anew if `key` has changed. Returns the box's answer, unless that is out of date. */
   async refresh(key, query, emptyText) {
     const revision = ++this.#revision;
     const answer = await get("events", [...query, ["limit", PAGE]]);
     if (revision !== this.#revision) return null;
+    this.#latestAnswer = answer;
     if (key !== this.#key || !this.events.length) {
       [this.#key, this.#query] = [key, query];
-      this.#start(answer);
+      [this.events, this.more] = [answer.events, answer.more];
     } else {
       const fresh = new Map(answer.events.map((event) => [event.id, event]));
       this.events = this.events.map((event) => fresh.get(event.id) ?? event);
-      this.#draw();
-      this.#offer(answer);
     }
+    this.#draw();
     setTexts(this.#node, { total: count(answer.total, this.#noun), empty: emptyText });
     return answer;
   }
@@ -51,8 +55,7 @@ export class EventList {
     this.#loadingMore ??= get("events", [...this.#query, ["limit", PAGE], ["before", before]])
       .then(({ events, more }) => {
         if (key !== this.#key || before !== this.events.at(-1)?.number) return;
-        this.events.push(...events);
-        this.more = more;
+        [this.events, this.more] = [[...this.events, ...events], more];
         this.#draw();
       })
       .finally(() => (this.#loadingMore = null));
@@ -71,17 +74,18 @@ export class EventList {
     this.#key = null;
   }
 
-  #start({ events, more }) {
-    Object.assign(this, { events, more });
-    $(".new", this.#node).hidden = true;
+  /** Returns whether any were waiting. */
+  showNew() {
+    const waiting = this.#waiting;
+    // After a whole page of them, there may be more in between.
+    if (waiting.length === PAGE) [this.events, this.more] = [waiting, this.#latestAnswer.more];
+    else this.events = [...waiting, ...this.events];
     this.#draw();
+    return waiting.length > 0;
   }
 
-  #offer(answer) {
-    const waiting = answer.events.filter((event) => event.number > this.events[0].number).length;
-    const button = Object.assign($(".new", this.#node), { hidden: !waiting });
-    setText(button, `Show ${waiting}${waiting === PAGE && answer.more ? "+" : ""} new`);
-    button.onclick = () => this.#start(answer);
+  get #waiting() {
+    return (this.#latestAnswer?.events ?? []).filter((e) => e.number > this.events[0].number);
   }
 
   #draw() {
@@ -89,12 +93,15 @@ export class EventList {
     showList($(".cards", this.#node), "#event-template", this.events, (event) => event.id, fill);
     $(".empty", this.#node).hidden = this.events.length > 0;
     $(".more", this.#node).hidden = !this.more;
+    const waiting = this.#waiting.length;
+    $(".new", this.#node).hidden = !waiting;
+    setText($(".new", this.#node), `Show ${waiting}${waiting === PAGE ? "+" : ""} new`);
   }
 
   #fill(node, event) {
     Object.assign(node.dataset, { verdict: event.verdict, phase: phaseOf(event) });
     setTexts(node, {
-      title: titleOf(event),
+      title: headingOf(event),
       when: whenOf(event),
       length: lengthOf(event),
       concepts: event.concepts.join(" → "),

@@ -3,15 +3,16 @@
 import { get, getBlob, notSaved } from "./api.js";
 import { $, setTag, setText, setTexts, showBlob, toast } from "./dom.js";
 import {
-  PHASE_TAGS, VERDICT_TAGS, digits, lengthOf, phaseOf, sentence, titleOf, whenOf,
+  PHASE_TAGS, VERDICT_TAGS, digits, headingOf, lengthOf, phaseOf, sentence, titleOf, whenOf,
 } from "./format.js";
 import { sendVerdict } from "./list.js";
 import { replace, route } from "./route.js";
 
 const DOUBLE_CLICK_MS = 900;
+const BEFORE_PEAK_S = 1.5;
 const KEYS = {
   c: ".confirm", d: ".dismiss", o: ".rename", u: ".clear", p: ".peak",
-  ArrowLeft: ".previous", ArrowRight: ".next",
+  ArrowLeft: ".previous", ArrowRight: ".next", Escape: ".close",
 };
 
 const dialog = $("#player");
@@ -45,7 +46,7 @@ function draw() {
   const event = current;
   const raised = event.verdict_mission && event.verdict_mission !== event.mission;
   setTexts(dialog, {
-    title: titleOf(event) + (raised ? ` (raised as ${event.mission})` : ""),
+    title: headingOf(event) + (raised ? ` (raised as ${event.mission})` : ""),
     when: `${whenOf(event)} · ${lengthOf(event)}`,
     concepts: event.concepts.join(" → "),
     figures:
@@ -61,6 +62,11 @@ function draw() {
   $(".link", dialog).href = event.url;
   Object.assign($(".download", dialog), { href: event.clip_url, hidden: !event.clip_url });
   $(".download", dialog).download = `${event.id}.mp4`;
+}
+
+function seekToPeak() {
+  if (current.peak_s === null || !current.clip) return;
+  video.currentTime = Math.max(0, current.peak_s - current.clip_start_s - BEFORE_PEAK_S);
 }
 
 /** The clip is fetched whole, so that a failure has a reason and an ongoing one holds still. */
@@ -80,19 +86,29 @@ async function loadClip(event) {
   // An ongoing clip does not loop: at its end, the longer one is fetched.
   Object.assign(video, { hidden: false, controls: Boolean(blob), loop: event.type === "end" });
   setText($(".notice", dialog), notice);
+  seekToPeak();
 }
 
-function stopVideo() {
-  showBlob(video, null);
-  video.load();
+/** The dialog is not modal, so that the header's alert can still be answered. */
+function setOpen(open) {
+  if (open === dialog.open) return;
+  $("main").inert = open;
+  if (!open) return dialog.close();
+  say("");
+  lastJudged = null;
+  holdButtons(DOUBLE_CLICK_MS / 2);
+  dialog.show();
 }
+
+const close = () => replace({ event: null });
 
 export async function show(id, eventList) {
   list = eventList;
   if (id && id === current?.id) return;
   current = null;
-  stopVideo();
-  if (!id) return dialog.close();
+  showBlob(video, null);
+  video.load();
+  if (!id) return setOpen(false);
   try {
     const event = list?.events.find((listed) => listed.id === id) ?? (await get(`events/${id}`));
     if (id !== route().event) return;
@@ -100,14 +116,9 @@ export async function show(id, eventList) {
   } catch (error) {
     if (error.status !== 404) throw error;
     toast("The box does not have this event. It may have expired.", true);
-    return replace({ event: null });
+    return close();
   }
-  if (!dialog.open) {
-    say("");
-    lastJudged = null;
-    holdButtons(DOUBLE_CLICK_MS / 2);
-    dialog.showModal();
-  }
+  setOpen(true);
   dialog.focus();
   otherForm.hidden = true;
   setText($(".notice", dialog), "");
@@ -132,8 +143,9 @@ async function neighbour(direction, test = () => true) {
   for (;;) {
     const beyond = (list?.events ?? []).filter((e) => direction * (number - e.number) > 0);
     const found = beyond.filter(test).at(direction > 0 ? 0 : -1);
-    if (found || direction < 0 || !list?.more) return found;
-    await list.loadMore();
+    if (found || !list) return found;
+    if (direction > 0 && list.more) await list.loadMore();
+    else if (direction > 0 || !list.showNew()) return null;
   }
 }
 
@@ -189,8 +201,8 @@ const ACTIONS = {
   ".clear": () => judge(null),
   ".previous": () => step(-1),
   ".next": () => step(1),
-  ".close": () => dialog.close(),
-  ".peak": () => (video.currentTime = Math.max(0, current.peak_s - current.clip_start_s - 1)),
+  ".close": close,
+  ".peak": seekToPeak,
   ".link": (click) => {
     click.preventDefault();
     const { href } = click.currentTarget;
@@ -214,7 +226,8 @@ otherForm.onsubmit = (event) => {
 addEventListener("keydown", (event) => {
   const selector = KEYS[event.key.length === 1 ? event.key.toLowerCase() : event.key];
   const modified = event.ctrlKey || event.metaKey || event.altKey || event.repeat;
-  if (!current || !selector || modified || event.target.matches("input")) return;
+  const typing = event.target.matches("input") && event.key !== "Escape";
+  if (!current || !selector || modified || typing) return;
   event.preventDefault();
   if (selector === ".clear" && current.verdict === null) {
     if (lastJudged) replace({ event: lastJudged.id });
@@ -226,9 +239,4 @@ addEventListener("keydown", (event) => {
 video.onended = () => current && loadClip(current);
 video.onerror = () =>
   setText($(".notice", dialog), "The clip is damaged, or this browser cannot play H.264.");
-dialog.onclose = () => !dialog.open && route().event && replace({ event: null });
-dialog.onclick = ({ target, detail, clientX: x, clientY: y }) => {
-  const { left, right, top, bottom } = dialog.getBoundingClientRect();
-  const outside = x < left || x > right || y < top || y > bottom;
-  if (target === dialog && outside && detail === 1) dialog.close();
-};
+$("#shade").onclick = (click) => click.detail === 1 && close();

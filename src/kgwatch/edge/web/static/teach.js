@@ -5,11 +5,10 @@ import { $, drawLine, setText, showBlob, showOptions, sleep, toast } from "./dom
 import { duration, localTime } from "./format.js";
 import { EventList } from "./list.js";
 import { loadMissions } from "./player.js";
-import { go, route } from "./route.js";
+import { address, go, route } from "./route.js";
 
 const SAMPLE_MS = 500;
 const JUMP = 5000 / SAMPLE_MS;
-const QUESTIONS = [["kind", "question"]];
 
 const form = $("#missed");
 const fields = form.elements;
@@ -53,7 +52,7 @@ function setPlaying(on) {
 async function play() {
   setPlaying(true);
   fields.play.onclick = () => setPlaying(false);
-  while (playing && form.checkVisibility() && fields.position.valueAsNumber < samples.length - 1) {
+  while (playing && form.offsetParent && fields.position.valueAsNumber < samples.length - 1) {
     await Promise.all([move(1), sleep(SAMPLE_MS)]);
   }
   setPlaying(false);
@@ -74,13 +73,28 @@ async function loadFootage(camera) {
   setText($(".notice", form), "There is no recent footage from this camera.");
 }
 
+function showQuestions(answered) {
+  const link = $("#other-questions");
+  setText(link, answered ? "Open questions" : "Answered questions");
+  link.href = address({ event: null, query: answered ? {} : { answered: 1 } });
+  const verdicts = answered ? ["confirmed", "dismissed"] : ["unreviewed"];
+  const query = [["kind", "question"], ...verdicts.map((verdict) => ["verdict", verdict])];
+  return list.refresh(answered, query, answered ? "None is answered yet." : "No open questions.");
+}
+
+export function enter() {
+  shownCamera = null;
+  list.forget();
+}
+
 export async function refresh(status) {
   const names = status.cameras.map((camera) => camera.name);
   const camera = names.find((name) => name === route().query.get("camera")) ?? names[0];
   showOptions(fields.camera, names.map((name) => [name, name]), camera);
-  await list.refresh("", QUESTIONS, "No questions yet.");
+  await showQuestions(route().query.has("answered"));
   if (camera !== shownCamera || !samples.length) {
     await Promise.all([loadFootage(camera), loadMissions()]);
+    if (route().query.has("camera") && samples.length) form.scrollIntoView({ block: "nearest" });
   }
 }
 
@@ -105,7 +119,3 @@ fields.position.oninput = showPicture;
 fields.back.onclick = () => move(-JUMP);
 fields.forward.onclick = () => move(JUMP);
 fields.play.onclick = play;
-
-addEventListener("hashchange", () => {
-  if (route().view !== "teach") shownCamera = null; // The next visit shows the footage up to then.
-});

@@ -62,10 +62,10 @@ export function showBlob(node, blob) {
 
 export function showSnapshot(image, event) {
   const source = event.snapshot_url && `${event.snapshot_url}&peak=${event.peak_score}`;
-  if (image.getAttribute("src") === source) return;
-  image.hidden = !source;
-  image.onerror = () => (image.hidden = true);
-  if (source) image.src = source;
+  if (!source) image.hidden = true;
+  else if (image.getAttribute("src") !== source) {
+    Object.assign(image, { src: source, hidden: false, onerror: () => (image.hidden = true) });
+  }
 }
 
 /** `points` are [x from 0 to 1, value] pairs, for an SVG of 100 by 100. */

@@ -110,7 +110,7 @@ export class EventList {
     });
     setTag($(".phase", node), PHASE_TAGS[phaseOf(event)]);
     showSnapshot($("img", node), event);
-    $(".open", node).href = address({ event: event.id });
+    Object.assign($(".open", node), { href: address({ event: event.id }), title: event.title });
     for (const [selector, verdict] of [[".confirm", true], [".dismiss", false]]) {
       const button = $(selector, node);
       button.disabled = this.#judging.has(event.id);

@@ -53,6 +53,7 @@ function draw() {
       `Peak ${digits(event.peak_score)} · threshold ${digits(event.threshold)} · ` +
       `graph version ${event.graph_version}`,
   });
+  $(".title", dialog).title = event.title;
   setTag($(".verdict", dialog), VERDICT_TAGS[event.verdict]);
   setTag($(".phase", dialog), PHASE_TAGS[phaseOf(event)]);
   $(".confirm", dialog).setAttribute("aria-pressed", event.verdict === true);

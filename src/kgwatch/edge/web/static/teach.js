@@ -89,7 +89,9 @@ export function enter() {
 
 export async function refresh(status) {
   const names = status.cameras.map((camera) => camera.name);
-  const camera = names.find((name) => name === route().query.get("camera")) ?? names[0];
+  const live = status.cameras.find((camera) => camera.up)?.name;
+  const choices = [route().query.get("camera"), samples.length && shownCamera, live, names[0]];
+  const camera = choices.find((name) => names.includes(name));
   showOptions(fields.camera, names.map((name) => [name, name]), camera);
   await showQuestions(route().query.has("answered"));
   if (camera !== shownCamera || !samples.length) {

@@ -10,12 +10,12 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from kgwatch.adaptation.monitor import recent_clips
 
 from benchmarks import quiet
 from benchmarks.footage import Footage
 from benchmarks.variants import ABLATIONS, whole_lexicon_auc
 from kgwatch.adaptation.changes import Update
-from kgwatch.adaptation.monitor import recent_clips
 from kgwatch.data.dataset import NORMAL
 from kgwatch.evaluation.simulation.box import SimulatedBox
 from kgwatch.evaluation.simulation.shifts import DAYS_BEFORE, before_shift, days_of, retrained

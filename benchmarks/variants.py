@@ -4,9 +4,9 @@ from dataclasses import replace
 from unittest.mock import patch
 
 import numpy as np
+from kgwatch.adaptation.graph_edit import GraphEdit
 
 from kgwatch.adaptation import adapter, lesson
-from kgwatch.adaptation.graph_edit import GraphEdit
 from kgwatch.data.dataset import NORMAL
 from kgwatch.evaluation import metrics
 from kgwatch.evaluation.simulation.box import SimulatedBox

@@ -1,9 +1,9 @@
 """Continuous synthetic video for `watch`. Idle seconds cost the encoder next to nothing."""
 
 from kgwatch.adaptation.settings import DAY_S
-from kgwatch.edge.learner import stored_segments
 from kgwatch.edge.store.database import State
 from kgwatch.edge.store.events import EventRecord, PendingEvent, save_event, set_verdict
+from kgwatch.edge.store.segments import load_memory
 from kgwatch.video.synthetic import Event, draw_video
 from rig.streams import watch_files
 
@@ -39,9 +39,11 @@ def prime_for_update(bundle, folder):
         bundle, folder / "primed", [video], "--day-seconds", SHIFT_DAY_S, "--no-adapt"
     )
     with State.open(watch.state).writing() as db:
-        for number, segment in enumerate(stored_segments(db, DAY_S)):
-            if is_unusual(segment.time_s / DAY_S * SHIFT_DAY_S, every_s=10):
+        for number, segment in enumerate(load_memory(db, 0).usual):
+            middle_s = segment.time_s / DAY_S * SHIFT_DAY_S - 0.75
+            if segment.time_s > DAY_S and is_unusual(middle_s, every_s=10):
                 crash = EventRecord(f"crash{number}", segment.camera, "2000-01-01", 0, 0.5, "end")
-                save_event(db, watch.state, PendingEvent(crash, segment.time_s, segment.to_bytes()))
-                set_verdict(db, crash.id, True)
+                pending = PendingEvent(crash, segment.time_s, segment.to_bytes(), "missed")
+                save_event(db, watch.state, pending)
+                set_verdict(db, crash.id, True, "RoadAccidents")
     return watch

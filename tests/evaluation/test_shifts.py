@@ -2,8 +2,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from kgwatch.adaptation.settings import AdaptSettings
 from kgwatch.evaluation.simulation import tuning
-from kgwatch.evaluation.simulation.shifts import before_shift, run_shift
+from kgwatch.evaluation.simulation.shifts import before_shift, replay, run_shift
 from tests import made_up
 
 
@@ -24,12 +25,14 @@ def test_the_bundle_owes_nothing_to_the_new_class_or_the_streamed_normals():
 
 
 def test_the_papers_rule_takes_the_top_k_after_a_fall_and_replaces_diverging_nodes():
-    box = before_shift(made_up.setup("paper", steps=150, learning_rate=3e-3), "Stealing")
+    setup = made_up.setup("paper", steps=150, learning_rate=3e-3)
+    literal = AdaptSettings(window=128, lag=2, patience=1)
+    box = before_shift(replace(setup, adapt=literal), "Stealing")
     weights = [value.clone() for value in box.trained.network.state_dict().values()]
     assert not box.live("Stealing", 0.3).accepted
     assert not box.live("Stealing", 0.9).accepted, "a rising mean changes nothing"
-    updates = [box.live("Explosion", 0.3) for _ in range(14)]
-    kinds = {change.kind for update in updates for change in update.changes}
+    steps = replay(box, ["Explosion"] * 14, 0.3)
+    kinds = {change.kind for step in steps for change in step.changes}
     assert kinds == {"altered", "pruned", "created"}
     assert list(map(len, box.graph_state.graphs[0].levels)) == [6, 5, 3]
     assert all(map(np.array_equal, weights, box.trained.network.state_dict().values()))
@@ -39,8 +42,8 @@ def test_tuning_never_sees_the_test_split_and_prefers_a_window_that_works(monkey
     setup = made_up.setup()
     tested = {example.video.name for example in setup.examples if example.video.split == "test"}
     assert not tested & {e.video.name for e in tuning.without_test_split(setup.examples)}
-    monkeypatch.setattr(tuning, "WINDOWS", (384,))
-    monkeypatch.setattr(tuning, "LAGS", (15,))
+    monkeypatch.setattr(tuning, "MOMENTS_A_DAY", (64,))
+    monkeypatch.setattr(tuning, "LAGS", (14,))
     narrow = replace(setup, adapt=setup.adapt.model_copy(update={"window": 16}))
     best, trials = tuning.choose([tuning.try_settings(narrow, ("Stealing", "Explosion"), 0.1)])
-    assert (best.window, len(trials)) == (384, 2)
+    assert (best.window, len(trials)) == (896, 2)

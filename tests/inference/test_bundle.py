@@ -62,7 +62,7 @@ def test_the_reason_is_the_path_that_carries_the_score(folder):
     path = [graph.levels[0][3]]
     while children := graph.children_of(path[-1]):
         path.append(children[-1])
-    concepts[[bundle.graph_state.row_of(0, name) for name in path], -1] += 3
+    concepts[[bundle.graph_state.graphs[0].concepts.index(name) for name in path], -1] += 3
     detector = Detector(bundle, replace(bundle.graph_state, concepts=concepts))
     reading = detector.step(
         detector.camera(), 0, made_up.example("Stealing", 0).sequence.features[0]

@@ -1,11 +1,12 @@
-"""What an update did."""
+"""The interface of an adaptation rule, and what an update did."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Literal
+from dataclasses import dataclass
+from typing import Literal, Protocol
 
 import numpy as np
 
+from kgwatch.adaptation.segments import Memory
 from kgwatch.inference.graph_state import GraphState
 
 
@@ -23,27 +24,33 @@ class Update:
     reason: str
     graph_state: GraphState
     """In force afterwards: the same object as before, unless the update was accepted."""
-    flops: int
-    changes: list[Change] = field(default_factory=list)
     gained_words: tuple[str, ...] = ()
-    normal_scores: np.ndarray = field(default_factory=lambda: np.zeros(0))
-    """The normal reference samples under an accepted graph, to recalibrate thresholds with."""
+    evidence: tuple[str, ...] = ()
+    """The ids of the segments behind the change. Their clips are kept with it."""
+    questions: tuple[str, ...] = ()
+    """The ids of the moments to offer for review, most useful first."""
+
+
+class Rule(Protocol):
+    """Made once, as `Class(bundle, settings)`, and then called at each update."""
+
+    def update(self, graph_state: GraphState, memory: Memory) -> Update: ...
 
 
 def changes_between(before: GraphState, after: GraphState) -> list[Change]:
-    changes = []
-    for mission, (old, new) in enumerate(zip(before.graphs, after.graphs, strict=True)):
-        for name in old.concepts:
-            if name not in new.concepts:
-                changes.append(Change(old.mission, "pruned", name, old.level_of(name)))
-        for name in new.concepts:
-            if name not in old.concepts:
-                changes.append(Change(new.mission, "created", name, new.level_of(name)))
-            elif not np.array_equal(
-                before.concepts[before.row_of(mission, name)],
-                after.concepts[after.row_of(mission, name)],
-            ):
-                changes.append(Change(new.mission, "altered", name, new.level_of(name)))
+    old, new = before.vectors, after.vectors
+    changes = [
+        Change(graph.mission, "pruned", name, graph.level_of(name))
+        for graph in before.grown
+        for name in graph.concepts
+        if (graph.mission, name) not in new
+    ]
+    for graph in after.grown:
+        for name in graph.concepts:
+            if (key := (graph.mission, name)) not in old:
+                changes.append(Change(graph.mission, "created", name, graph.level_of(name)))
+            elif not np.array_equal(old[key], new[key]):
+                changes.append(Change(graph.mission, "altered", name, graph.level_of(name)))
     return changes
 
 

@@ -1,76 +1,86 @@
-"""Judging a candidate graph on the bundle's held-out features, from which no update learns."""
+"""Judging a candidate graph on the box's normal footage and on every incident that is known."""
 
 from collections.abc import Sequence
-from functools import cached_property
 
 import numpy as np
 
-from kgwatch.adaptation.probe import Probe
-from kgwatch.inference.detector import overall_logit, probability
+from kgwatch.adaptation.site import Site, joined, trained_logits
 from kgwatch.inference.graph_state import GraphState
+from kgwatch.inference.ranking import auc
 
-OLD_CLASS_LOSS = 0.02
-"""The AUC that the trained classes may lose, in all, against the graph that was shipped."""
-_SAME_TREND = 0.75
+MOST_FALSE_ALERTS = 0.005
+"""The share of normal segments that may come to alert, unless more than that already do."""
+MOST_AUC_LOSS = 0.02
+MOST_LOST_ALERTS = 0.05
 
 
 class Guard:
-    """`vetoed` holds the graphs before and after each change that an operator undid."""
+    """The first test needs only the box's own footage, so it guards a bundle that has none."""
 
-    def __init__(self, probe: Probe, vetoed: Sequence[tuple[GraphState, GraphState]]) -> None:
-        self._probe = probe
-        self._vetoed = vetoed
-        self._reference = probe.bundle.reference
+    def __init__(
+        self, site: Site, confirmed: np.ndarray, undone: Sequence[tuple[GraphState, GraphState]]
+    ) -> None:
+        self._site, self._undone = site, undone
+        reference = site.bundle.reference
+        held_out = [runs.means(runs.features) for runs in (reference.normal, reference.anomalous)]
+        parts = [site.normal, confirmed, *held_out]
+        self._rows = np.concatenate(parts, dtype=np.float32)
+        part = np.repeat(np.arange(4), [len(rows) for rows in parts])
+        self._is_usual, self._is_incident = part == 0, part % 2 == 1
+        # The box's footage is one more site, and only rows of one site are compared.
+        own = np.full((part < 2).sum(), -1)
+        self._sites = np.concatenate([own, reference.normal.sites, reference.anomalous.sites])
+        self._trained: dict[bytes, np.ndarray] = {}
 
-    def normal_scores(self, candidate: GraphState) -> np.ndarray:
-        return probability(self._probe.runs(candidate, self._reference.normal))
+    @property
+    def incidents(self) -> np.ndarray:
+        return self._rows[self._is_incident]
 
-    def old_class_loss(self, candidate: GraphState, normal_scores: np.ndarray) -> float:
-        """Zero for a bundle without anomalous validation video, where nothing can be measured."""
-        if not len(self._reference.anomalous.lengths):
-            return 0.0
-        return self._shipped_auc - self._old_class_auc(candidate, normal_scores)
+    def objection(self, current: GraphState, candidate: GraphState) -> str | None:
+        """A cost may pass its limit only if the graph in force already costs as much."""
+        before = self._costs(current)
+        for fault, (cost, most) in self._costs(candidate).items():
+            if cost > max(most, before[fault][0]) + 1e-9:
+                return fault.format(cost)
+        return None
 
-    def repeats_rollback(self, members: np.ndarray, others: np.ndarray) -> bool:
-        """Whether a path that was undone sets these same clips above the others."""
-        for before, after in self._vetoed:
-            for rows in map(after.learned_rows, range(len(after.graphs))):
-                if np.array_equal(after.concepts[rows], before.concepts[rows]):
-                    continue
-                direction = after.concepts[rows, :-1].sum(0)
-                higher, lower = (self._probe.product(own, direction) for own in (members, others))
-                if _in_order(higher, lower).mean() > _SAME_TREND:
-                    return True
-        return False
+    def repeats_rollback(
+        self, current: GraphState, candidate: GraphState, rows: np.ndarray
+    ) -> bool:
+        """Whether a change that was undone moved these rows the same way, half as far or more."""
+        effect = self._effect(current, candidate, rows)
+        return any(self._effect(*undone, rows) * effect > effect**2 / 2 for undone in self._undone)
 
-    def repeats_correction(self, dismissed: np.ndarray) -> bool:
-        """Whether a change that was undone had quietened these same dismissed clips."""
-
-        def alerts(graph_state: GraphState) -> bool:
-            scores = probability(overall_logit(self._probe.mean_features(graph_state, dismissed)))
-            return bool(scores.max() > self._probe.bundle.threshold)
-
-        return any(alerts(before) and not alerts(after) for before, after in self._vetoed)
-
-    def fallback(self, current: GraphState) -> GraphState | None:
-        """What a provisional graph may go back to. One that an operator restored stays."""
-        restored = any(
-            np.array_equal(before.concepts, current.concepts) for before, _ in self._vetoed
+    def _effect(self, before: GraphState, after: GraphState, rows: np.ndarray) -> float:
+        old, new = (
+            joined(trained_logits(self._site.bundle, state, rows), state.trends, rows)
+            for state in (before, after)
         )
-        return None if restored else current.fallback
+        return float(np.mean(new - old))
 
-    @cached_property
-    def _shipped_auc(self) -> float:
-        return self._old_class_auc(self._probe.bundle.graph_state, self._probe.bundle.normal_scores)
+    def _costs(self, state: GraphState) -> dict[str, tuple[float, float]]:
+        shipped, logits = self._logits(self._site.bundle.graph_state), self._logits(state)
+        alerted, alerts = shipped > self._site.limit, logits > self._site.limit
+        # Any new path lifts every score a little, which each camera's threshold takes up.
+        is_lifted = logits > shipped + self._site.sigma
+        raised = np.mean((alerts & ~alerted & is_lifted)[self._is_usual])
+        allowed = max(MOST_FALSE_ALERTS, np.mean(alerted[self._is_usual]))
+        caught = alerted & self._is_incident
+        lost = (caught & ~alerts).sum() / max(caught.sum(), 1)
+        loss = max(
+            np.nan_to_num(self._auc(shipped, rows) - self._auc(logits, rows))
+            for rows in (self._sites < 0, self._sites >= 0)
+        )
+        return {
+            "{:.1%} of normal footage would begin to alert": (raised, allowed),
+            "{:.0%} of known incidents would no longer alert": (lost, MOST_LOST_ALERTS),
+            "known incidents would lose {:.3f} of AUC": (loss, MOST_AUC_LOSS),
+        }
 
-    def _old_class_auc(self, graph_state: GraphState, normal_scores: np.ndarray) -> float:
-        normal, anomalous = self._reference.normal, self._reference.anomalous
-        scores = probability(self._probe.runs(graph_state, anomalous))
-        in_order = _in_order(anomalous.means(scores), normal.means(normal_scores))
-        same_site = anomalous.sites[:, None] == normal.sites
-        return float((in_order[same_site] if same_site.any() else in_order).mean())
+    def _auc(self, logits: np.ndarray, rows: np.ndarray) -> float:
+        return auc(logits[rows], self._is_incident[rows], self._sites[rows])
 
-
-def _in_order(higher: np.ndarray, lower: np.ndarray) -> np.ndarray:
-    """For each pair: 1 if it is in order, 0 if not and a half for a tie. The mean is the AUC."""
-    return (np.sign(higher[:, None] - lower) + 1) / 2
+    def _logits(self, state: GraphState) -> np.ndarray:
+        if (key := state.concepts.tobytes()) not in self._trained:
+            self._trained[key] = trained_logits(self._site.bundle, state, self._rows)
+        return joined(self._trained[key], state.trends, self._rows)

@@ -1,13 +1,16 @@
-"""Reading concept vectors back as words."""
+"""Reading concept vectors back as words, and naming a trend."""
 
 import numpy as np
 
 from kgwatch.adaptation.settings import Metric
 from kgwatch.inference.bundle import Bundle
 from kgwatch.inference.graph_state import GraphState
-from kgwatch.inference.vocabulary import unit
+from kgwatch.inference.vocabulary import Vocabulary, unit
 
 WORDS = 3
+LEAST_TO_NAME = 5
+"""With fewer examples, the phrases describe those few scenes rather than what happens in them."""
+BEST_PHRASES = 25
 Words = dict[str, dict[str, list[str]]]
 """By mission and concept, the nearest words first."""
 
@@ -23,13 +26,26 @@ def nearest(queries: np.ndarray, entries: np.ndarray, metric: Metric, count: int
 def words_of(bundle: Bundle, graph_state: GraphState, metric: Metric = "euclidean") -> Words:
     """The lexicon's phrases nearest to each concept. Features without a text tower have none."""
     vocabulary = bundle.vocabulary
-    appearance = graph_state.concepts[:, : bundle.spec.width]
+    appearance = np.array(list(graph_state.vectors.values()))[:, : bundle.spec.width]
     if bundle.method == "paper":
         appearance = appearance - vocabulary.centre
-    rows = iter(nearest(appearance, vocabulary.vectors, metric, WORDS))
-    return {
-        graph.mission: {
-            name: [vocabulary.phrases[row] for row in next(rows)] for name in graph.concepts
-        }
-        for graph in graph_state.graphs
-    }
+    found = nearest(appearance, vocabulary.vectors, metric, WORDS)
+    words: Words = {mission: {} for mission in graph_state.missions}
+    for (mission, name), rows in zip(graph_state.vectors, found, strict=True):
+        words[mission][name] = [vocabulary.phrases[row] for row in rows]
+    return words
+
+
+def supported_phrases(vocabulary: Vocabulary, shifts: np.ndarray) -> list[str]:
+    """The harmful phrases that describe how the examples differ from normal, best first.
+
+    A phrase's rise in similarity must be clear of zero by two standard errors, and among the
+    greatest of all phrases: if everyday ones describe the examples better, there is no name.
+    """
+    if len(shifts) < LEAST_TO_NAME:
+        return []
+    appearance = shifts[:, : vocabulary.vectors.shape[1]]
+    best = np.argsort(-(vocabulary.vectors @ appearance.mean(0)))[:BEST_PHRASES]
+    rises = appearance @ vocabulary.vectors[best].T
+    is_clear = rises.mean(0) > 2 * rises.std(0, ddof=1) / np.sqrt(len(rises))
+    return [vocabulary.phrases[row] for row in best[is_clear & vocabulary.harmful[best]]]

@@ -145,7 +145,7 @@ def _export(version: "Version", folder: Path) -> None:
         raise KgwatchError(f"{folder} is not empty: export to a new folder")
     title = f"Exported from bundle {version.bundle}"
     with atomic_folder(folder.resolve()) as scratch:
-        graphs = version.graph_state.graphs
+        graphs = version.graph_state.grown
         write_snapshot(Snapshot(graphs, version.words, title, version.drift), scratch)
     log.info("saved the graphs in %s: set graph.folder to it to train on them", folder)
 

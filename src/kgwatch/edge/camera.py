@@ -1,5 +1,6 @@
 """One camera on the scoring thread: its normal, its threshold, its events and its segments."""
 
+import math
 import time
 from collections import deque
 from contextlib import suppress
@@ -7,7 +8,8 @@ from functools import partial
 
 import numpy as np
 
-from kgwatch.edge.collector import Collector
+from kgwatch.adaptation.collector import SEGMENT_SAMPLES, Collector
+from kgwatch.adaptation.segments import Segment
 from kgwatch.edge.ingest.feed import Feed
 from kgwatch.edge.ingest.inbox import Lane, QueuedSample
 from kgwatch.edge.journal import Journal
@@ -15,7 +17,7 @@ from kgwatch.edge.recent import RecentFootage
 from kgwatch.edge.recorder import Recorder
 from kgwatch.edge.store.cameras import load_camera, stored_level
 from kgwatch.edge.store.database import StateError
-from kgwatch.inference.detector import CameraState, Detector
+from kgwatch.inference.detector import CameraState, Detector, Reading, overall_logit
 from kgwatch.inference.threshold import BLOCK_S, Scale, alert_level
 
 _RELEASE_BELOW = 1.0  # in tail score
@@ -50,6 +52,7 @@ class Camera:
         self._block: list[tuple[float, float]] = []
         self._block_event: str | None = None
         self._connection = 0
+        self._crop_tick = math.inf
         self._offset_s = 0.0
         self._refine_at_s = _REFINE_EVERY_S
         with journal.state.reading() as db:
@@ -64,15 +67,11 @@ class Camera:
             self._reconnected(queued)
         self._time_s = time_s = self._offset_s + queued.sample.time_s
         reading = self._detector.step(self._normal, time_s, features, bool(self.recorder.event))
-        now_s = self._journal.clock.now_s
-        self._collector.add(queued.sample, reading.feature_row)
-        if segment := self._collector.take(now_s):
-            self._journal.segments.append(segment)
         threshold = scale.score(self.level.tail_score)
         release = scale.score(self.level.tail_score - _RELEASE_BELOW)
-        self.recorder.observe(
-            queued, reading, version, (threshold, release), partial(self._collector.latest, now_s)
-        )
+        segment = partial(self._segment, reading)
+        self.recorder.observe(queued, reading, version, (threshold, release), segment)
+        self._remember(queued, reading, version)
         self._add_to_block(time_s, scale.tail_score(reading.score))
         self.timeline.append((round(time_s, 2), reading.score, threshold))
         self.scored += 1
@@ -92,10 +91,30 @@ class Camera:
         with suppress(StateError), self._journal.state.reading() as db:
             self.level = stored_level(db, self.name, self._rate)
 
+    def _segment(self, reading: Reading) -> bytes:
+        rows = reading.window[-SEGMENT_SAMPLES:].astype(np.float16)
+        return Segment(self.name, self._journal.clock.now_s, rows).to_bytes()
+
+    def _remember(self, queued: QueuedSample, reading: Reading, version: int) -> None:
+        bundle, window, tick = self._detector.bundle, reading.window, queued.sample.crop.tick
+        own = bundle.graph_state.logits(bundle.forward, window, np.arange(len(window))[None])
+        # The sampler takes a new crop early only when the picture has changed.
+        is_active = 0 < tick - self._crop_tick < self.feed.sampling.longest_ticks
+        self._crop_tick = tick
+        self._collector.add(
+            self._journal.clock.now_s,
+            reading.feature_row,
+            float(overall_logit(own)[0]),
+            is_active,
+            lambda moment: self.recorder.keep_moment(reading, version, moment.to_bytes()),
+        )
+        self._journal.segments.extend(segment.to_bytes() for segment in self._collector.take())
+
     def _reconnected(self, queued: QueuedSample) -> None:
         """Each connection counts from zero, while the detector needs a time that only rises."""
         self.recorder.interrupt(cut_short=True)
-        self._collector.restart()
+        self._collector.interrupt()
+        self._crop_tick = math.inf
         self._block, self._block_event = [], None
         self._connection = queued.connection
         if self._time_s is not None:

@@ -29,7 +29,7 @@ def changes_in_words(version: Version, mission: str) -> list[str]:
 
 
 def draw_mission(version: Version, index: int) -> Image.Image:
-    graph = version.graph_state.graphs[index]
+    graph = version.graph_state.grown[index]
     marks, pruned = marks_of(version.drift, graph.mission)
     words = version.words.get(graph.mission, {})
     return draw_graph(graph, marks, pruned, {concept: words.get(concept, []) for concept in marks})
@@ -38,7 +38,7 @@ def draw_mission(version: Version, index: int) -> Image.Image:
 def version_in_words(version: Version) -> str:
     number = f"Version {version.number}" if version.number else "The graph"
     lines = [f"{number} of bundle {version.bundle}"]
-    for graph, title in zip(version.graph_state.graphs, version.graph_state.titles, strict=True):
+    for graph, title in zip(version.graph_state.grown, version.graph_state.titles, strict=True):
         lines += ["", title]
         for depth, level in enumerate(graph.levels, 1):
             lines.append(f"  Level {depth}")

@@ -19,7 +19,7 @@ from kgwatch.edge.store.events import (
     open_events,
     save_event,
 )
-from kgwatch.edge.store.segments import add_segments, thin_segments
+from kgwatch.edge.store.segments import add_segments, expire_segments
 from kgwatch.files import remove_scratch
 
 log = logging.getLogger(__name__)
@@ -96,6 +96,6 @@ class Journal:
         if not self.cameras:
             return []
         oldest_s = now_s - settings.keep_days * DAY_S
-        thin_segments(db, now_s, settings.adaptation)
+        expire_segments(db, now_s, settings.adaptation)
         expire_cameras(db, oldest_s)
         return expire_events(db, oldest_s, settings.keep_mb * 1e6)

@@ -156,7 +156,7 @@ class Recorder:
 
 
 def _described(event: EventRecord, reading: Reading, version: int) -> EventRecord:
-    missions = [graph.mission for graph in reading.graph_state.graphs]
+    missions = reading.graph_state.missions
     return replace(
         event,
         mission=reading.mission,

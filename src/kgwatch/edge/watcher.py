@@ -1,7 +1,6 @@
 """The scoring loop of `kgwatch watch`, and the life of the threads around it."""
 
 import logging
-import math
 import queue
 import threading
 import time
@@ -9,9 +8,9 @@ from collections.abc import Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 
+from kgwatch.adaptation.collector import Collector
 from kgwatch.edge.camera import Camera
 from kgwatch.edge.clock import WatchClock
-from kgwatch.edge.collector import Collector
 from kgwatch.edge.delivery.notices import CameraNotices
 from kgwatch.edge.delivery.outbox import Outbox
 from kgwatch.edge.delivery.receivers import CameraReport
@@ -91,16 +90,13 @@ class Watcher:
 
     def _camera(self, feed: Feed) -> Camera:
         site, name = self.settings, feed.source.name
-        segment_every_s = (
-            site.adaptation.memory_s * len(site.cameras) / site.adaptation.max_segments
-        )
         return Camera(
             feed,
             feed.lane,
             self._detector,
             self.journal,
             site.cameras[name].false_alerts_per_hour or site.false_alerts_per_hour,
-            Collector(name, feed.sampling, segment_every_s),
+            Collector(name, len(site.cameras), site.adaptation),
         )
 
     def run(self) -> None:
@@ -148,7 +144,7 @@ class Watcher:
         self.heartbeat = time.monotonic()
         release_free_pages()
         self._report_cameras()
-        if not self._next_plan.empty() and (not self.learner or self.learner.is_due(math.inf)):
+        if not self._next_plan.empty() and not (self.learner and self.learner.is_busy):
             plan, outcome = self._next_plan.get()
             try:
                 self._change_plan(plan)

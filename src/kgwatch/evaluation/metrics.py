@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from kgwatch.data.dataset import NORMAL, Example
+from kgwatch.inference.ranking import Ranking
 
 CONFIDENCE = 0.95
 RESAMPLES = 1000
@@ -95,7 +95,7 @@ def detection_auc(
     kept = counted[rows.example]
     example_of = rows.example[kept]
     site_of = np.unique([example.video.site for example in examples], return_inverse=True)[1]
-    ranking = _Ranking(rows.scores[kept], site_of[example_of])
+    ranking = Ranking(rows.scores[kept], site_of[example_of])
     anomalous, normal, group_of = rows.anomalous[kept], rows.normal[kept], group_of[example_of]
 
     def measure(counts: np.ndarray) -> float:
@@ -111,7 +111,7 @@ def within_video_auc(examples: Sequence[Example], scores: Sequence[np.ndarray]) 
     own_auc = np.full(len(examples), np.nan)
     for index, (example, own) in enumerate(zip(examples, scores, strict=True)):
         if example.video.label != NORMAL and example.video.intervals:
-            own_auc[index] = _Ranking(own, np.zeros(len(own))).auc(*_frame_counts(example))
+            own_auc[index] = Ranking(own, np.zeros(len(own))).auc(*_frame_counts(example))
     defined = ~np.isnan(own_auc)
 
     def measure(counts: np.ndarray) -> float:
@@ -142,25 +142,6 @@ def false_alert_rate(alerts: int, hours: float) -> dict[str, float | None]:
         "per_hour": alerts / hours if hours else None,
         "per_hour_bound": float(gammaincinv(alerts + 1, CONFIDENCE)) / hours if hours else None,
     }
-
-
-class _Ranking:
-    """Scores sorted once, so that the AUC under any weights takes linear time."""
-
-    def __init__(self, scores: np.ndarray, sites: ArrayLike) -> None:
-        site = np.unique(sites, return_inverse=True)[1]
-        rank = np.unique(scores, return_inverse=True)[1]
-        ties, self._tie_of = np.unique(site * len(scores) + rank, return_inverse=True)
-        site_of_tie = ties // max(len(scores), 1)
-        self._site_start = np.searchsorted(site_of_tie, site_of_tie, side="left")
-        self._site_end = np.searchsorted(site_of_tie, site_of_tie, side="right")
-
-    def auc(self, anomalous: np.ndarray, normal: np.ndarray) -> float:
-        anomalous, normal = np.bincount(self._tie_of, anomalous), np.bincount(self._tie_of, normal)
-        below = np.concatenate([[0.0], np.cumsum(normal)])
-        pairs = np.sum(anomalous * (below[self._site_end] - below[self._site_start]))
-        in_order = np.sum(anomalous * (below[:-1] - below[self._site_start] + normal / 2))
-        return float(in_order / pairs) if pairs else np.nan
 
 
 def _frame_counts(example: Example) -> np.ndarray:

@@ -2,12 +2,20 @@
 
 from typing import Literal
 
+import numpy as np
+
 Phase = Literal["start", "update", "end"]
 
 QUIET_S = 3.0
 """An event ends once the score has stayed under the release level for this long."""
 _UPDATE_SPACING_S = 5.0
 _REMINDER_S = 60.0
+EDGE = 1e-13
+
+
+def logit(score: np.ndarray | float) -> np.ndarray:
+    inside = np.clip(np.asarray(score, np.float64), EDGE, 1 - EDGE)
+    return np.log(inside / (1 - inside))
 
 
 class Hysteresis:

@@ -1,17 +1,16 @@
 """Scoring feature rows with a bundle, and tracing a score to the concepts that carried it."""
 
 import io
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from kgwatch.data.dataset import FeatureSequence
 from kgwatch.inference.bundle import Bundle
-from kgwatch.inference.graph_state import GraphState, causal_windows
+from kgwatch.inference.graph_state import Forward, GraphState, causal_windows
 from kgwatch.inference.normalizer import CameraBaseline
 
-Forward = Callable[..., np.ndarray]
 _SAMPLES_AT_ONCE, _SAMPLES_STEP = 512, 64
 
 
@@ -67,7 +66,7 @@ def run_logits(
 ) -> np.ndarray:
     """(samples, 1 + missions) for runs of features that lie end to end."""
     windows = causal_windows(lengths, window)
-    logits = [np.zeros((0, 1 + len(graph_state.graphs)), np.float32)]
+    logits = [np.zeros((0, 1 + len(graph_state.missions)), np.float32)]
     for start in range(0, len(features), _SAMPLES_AT_ONCE):
         rows = windows[start : start + _SAMPLES_AT_ONCE]
         first = rows[0, 0]
@@ -77,7 +76,7 @@ def run_logits(
         size = count + -count % _SAMPLES_STEP
         needed = np.pad(needed, ((0, size + window - len(needed)), (0, 0)))
         rows = np.pad(rows - first, ((0, size - count), (0, 0)))
-        logits.append(forward(needed, rows, graph_state.concepts, graph_state.edge_weights)[:count])
+        logits.append(graph_state.logits(forward, needed, rows)[:count])
     return np.concatenate(logits)
 
 
@@ -114,11 +113,10 @@ class Detector:
         features = np.concatenate([camera.recent, new])
         camera.recent = features[1 - bundle.window :]
         windows = causal_windows([len(features)], bundle.window)[known:]
-        scores = self._scores(
-            bundle.forward(features, windows, graph_state.concepts, graph_state.edge_weights)
-        )
+        scores = self._scores(graph_state.logits(bundle.forward, features, windows))
+        missions = graph_state.missions
         return [
-            Reading(time_s, score, bundle.missions[own.argmax()], own, features[rows], graph_state)
+            Reading(time_s, score, missions[own.argmax()], own, features[rows], graph_state)
             for time_s, score, own, rows in zip(
                 times.tolist(), scores.overall.tolist(), scores.missions, windows, strict=True
             )
@@ -137,8 +135,11 @@ class Detector:
 
     def reason(self, reading: Reading) -> list[str]:
         """The path of concepts that carried a reading's score, first level first."""
+        graph_state = reading.graph_state
+        if trend := graph_state.trend_behind(self.bundle.forward, reading.window, reading.mission):
+            return list(trend.path)
         mission = self.bundle.missions.index(reading.mission)
-        return concept_path(self.bundle, reading.graph_state, mission, reading.window)
+        return concept_path(self.bundle, graph_state, mission, reading.window)
 
     def _scores(self, logits: np.ndarray) -> Scores:
         overall = probability(overall_logit(logits))

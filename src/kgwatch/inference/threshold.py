@@ -11,6 +11,8 @@ from typing import Self
 
 import numpy as np
 
+from kgwatch.inference.alerts import EDGE, logit
+
 BLOCK_S = 10.0
 """Footage is summarised by the highest tail score in each block: one chance of a false alert."""
 BLOCKS_PER_HOUR = 3600 / BLOCK_S
@@ -20,12 +22,6 @@ _LEAST_SPREAD = 0.1
 _TAIL_PEAKS = 10
 _BUNDLE_WEIGHT_HOURS = 0.25
 _CLEARANCE = 1.0  # keeps a still scene from spending its false alerts on noise
-_EDGE = 1e-13
-
-
-def _logit(score: np.ndarray | float) -> np.ndarray:
-    inside = np.clip(np.asarray(score, np.float64), _EDGE, 1 - _EDGE)
-    return np.log(inside / (1 - inside))
 
 
 @dataclass(frozen=True)
@@ -37,19 +33,19 @@ class Scale:
 
     @classmethod
     def fit(cls, normal_scores: np.ndarray) -> Self:
-        logits = _logit(normal_scores)
+        logits = logit(normal_scores)
         start = float(np.quantile(logits, 1 - _TAIL_SHARE))
         excess = float(logits[logits >= start].mean()) - start
         # A handful of scores can show next to no tail. None is taken to be lighter than a bell's.
         return cls(start, max(excess, _BELL_EXCESS * float(logits.std()), _LEAST_SPREAD))
 
     def tail_score(self, score: float) -> float:
-        return (float(_logit(score)) - self.start) / self.spread
+        return (float(logit(score)) - self.start) / self.spread
 
     def score(self, tail_score: float) -> float:
         """The inverse, short of 1 so that every threshold can be reached."""
-        logit = min(self.start + tail_score * self.spread, float(_logit(1 - 10 * _EDGE)))
-        return 1 / (1 + math.exp(-logit))
+        value = min(self.start + tail_score * self.spread, float(logit(1 - 10 * EDGE)))
+        return 1 / (1 + math.exp(-value))
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,7 @@ class SimulateSettings(BaseModel):
 
     shifts: tuple[tuple[str, str], ...] | None = None
     anomaly_share: float = Field(default=0.5, gt=0, lt=1)
+    verdicts_per_day: int = Field(default=0, ge=0, le=100)
     repeats: int = Field(default=1, ge=1, le=100)
 
 

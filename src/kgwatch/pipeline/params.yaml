@@ -18,11 +18,13 @@ train:              # null takes the method's own value; docs/pipeline.md lists 
   learning_rate: null
 
 adapt:
+  rule: null        # module:Class of your own rule; null takes the method's
   metric: euclidean # or cosine or dot: how concepts are read back as words
 
 simulate:
   shifts: null      # such as [[Stealing, Gun]]; null picks one from the data, [] runs none
   anomaly_share: 0.5
+  verdicts_per_day: 0   # how many of the box's questions a simulated operator answers
   repeats: 1        # runs of each shift, with seeds from `seed` upward
 
 cluster: null       # a Dask scheduler for encoding and shifts, such as tcp://127.0.0.1:8786

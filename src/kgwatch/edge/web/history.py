@@ -63,7 +63,7 @@ def history_routes(watcher: Watcher, access: Access) -> Blueprint:
             "parent": version.parent,
             "missions": [
                 {"title": title, "changes": changes_in_words(version, graph.mission)}
-                for graph, title in zip(graph_state.graphs, graph_state.titles, strict=True)
+                for graph, title in zip(graph_state.grown, graph_state.titles, strict=True)
             ],
         }
 

@@ -1,18 +1,19 @@
-"""A simulated edge box: a packaged bundle, the real adapter, and days of unlabelled video."""
+"""A simulated site: a packaged bundle, and the box's own collector and rule on days of video."""
 
 import hashlib
+import itertools
 import tempfile
-import time
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
 
-from kgwatch.adaptation.adapter import Adapter
-from kgwatch.adaptation.changes import Update
-from kgwatch.adaptation.segments import SEGMENT_SAMPLES, Segment
+from kgwatch.adaptation.adapter import make_rule
+from kgwatch.adaptation.changes import Rule, Update
+from kgwatch.adaptation.collector import Collector
+from kgwatch.adaptation.segments import Memory, Segment
 from kgwatch.adaptation.settings import AdaptSettings
 from kgwatch.adaptation.words import Words, words_of
 from kgwatch.data.dataset import NORMAL, Example
@@ -22,11 +23,10 @@ from kgwatch.evaluation import metrics
 from kgwatch.evaluation.simulation.paper_adapter import PaperAdapter
 from kgwatch.graph.concepts import ConceptGraph
 from kgwatch.inference.bundle import Bundle
-from kgwatch.inference.detector import Detector
+from kgwatch.inference.detector import Detector, overall_logit, run_logits
 from kgwatch.inference.feature_spec import FeatureSpec
 from kgwatch.inference.graph_state import GraphState
 from kgwatch.inference.normalizer import Method
-from kgwatch.inference.reference import RUN_SAMPLES
 from kgwatch.training.encoders.text import TextEncoder
 from kgwatch.training.loop import train
 from kgwatch.training.package import write_bundle
@@ -34,6 +34,8 @@ from kgwatch.training.settings import TrainSettings
 from kgwatch.training.trained import Trained
 
 VIDEOS_A_DAY = 64
+PAST_DAYS = 7
+"""The cameras have shown the bundle's own normal video for this long before a stream begins."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,7 @@ class Setup:
     train: TrainSettings
     adapt: AdaptSettings
     seed: int
+    verdicts_per_day: int = 0
 
     def of(self, label: str, *splits: str) -> list[Example]:
         return [e for e in self.examples if e.video.label == label and e.video.split in splits]
@@ -85,21 +88,27 @@ class Setup:
 
 
 class SimulatedBox:
+    """Each site of the data is a camera. Its operator answers the box's questions, and no more."""
+
     def __init__(self, setup: Setup, trained: Trained, bundle: Bundle) -> None:
         self.setup, self.trained, self.bundle = setup, trained, bundle
         self.graph_state = bundle.graph_state
-        self.threshold = bundle.threshold
         self.day = 0
-        self.segments: list[Segment] = []
-        self.cpu_s = 0.0
-        """Spent on updates."""
-        self.adapter: Adapter | PaperAdapter = (
-            Adapter(bundle, setup.adapt)
-            if bundle.adapts_on_edge
-            else PaperAdapter(bundle, setup.adapt, trained, setup.text)
-        )
+        self.memory = Memory(0.0, [], [], [])
+        self._collectors: dict[str, Collector] = {}
+        self._labels: list[str] = []
+        """Of each moment, by its id."""
         self._random = np.random.default_rng(setup.seed)
         self._features: dict[str, np.ndarray] = {}
+
+    @cached_property
+    def rule(self) -> Rule:
+        setup = self.setup
+        questions = max(setup.adapt.questions, setup.verdicts_per_day)
+        settings = setup.adapt.model_copy(update={"questions": questions})
+        if self.bundle.adapts_on_edge or settings.rule:
+            return make_rule(self.bundle, settings)
+        return PaperAdapter(self.bundle, settings, self.trained, setup.text)
 
     def anew(self, setup: Setup | None = None) -> "SimulatedBox":
         """The same bundle on a box that has seen nothing, perhaps with other settings."""
@@ -114,48 +123,72 @@ class SimulatedBox:
         ]
         return [pool[int(self._random.integers(len(pool)))] for pool in pools]
 
-    def watch(self, videos: Sequence[Example], cameras: Sequence[str] = ()) -> None:
-        """Let a day pass. `cameras` film the videos in turn, or else each has a new camera."""
-        adapt, period_s = self.setup.adapt, self.setup.adapt.period_s
-        self.day += 1
-        oldest_s = self.day * period_s - (adapt.past_s if cameras else adapt.memory_s)
-        self.segments = [segment for segment in self.segments if segment.time_s > oldest_s]
-        for number, example in enumerate(videos, 1):
-            time_s = (self.day - 1 + number / len(videos)) * period_s
-            features = self.features(example)
-            first = self._random.integers(max(1, len(features) - RUN_SAMPLES + 1))
-            run = features[first : first + RUN_SAMPLES].astype(np.float16)
-            camera = cameras[(number - 1) % len(cameras)] if cameras else f"{self.day}/{number}"
-            self.segments += [
-                Segment(camera, time_s, run[start : start + SEGMENT_SAMPLES])
-                for start in range(0, len(run), SEGMENT_SAMPLES)
-            ]
+    def watch(self, videos: Sequence[Example]) -> None:
+        """Let a day pass, with the videos spread evenly over it."""
+        adapt, bundle, start_s = self.setup.adapt, self.bundle, self.memory.now_s
+        features = [self.features(example) for example in videos]
+        logits = run_logits(
+            bundle.forward,
+            bundle.window,
+            bundle.graph_state,
+            np.concatenate(features),
+            [len(own) for own in features],
+        )
+        scores = iter(overall_logit(logits).tolist())
+        cameras = len({example.video.site for example in self.setup.examples})
+        for number, (example, rows) in enumerate(zip(videos, features, strict=True)):
+            site, keep = example.video.site, partial(self._keep, example.video.label)
+            collector = self._collectors.setdefault(site, Collector(site, cameras, adapt))
+            time_s = start_s + (number + 0.5) / len(videos) * adapt.period_s
+            for row in rows:
+                collector.add(time_s, row, next(scores), True, keep)
+            collector.interrupt()
+        segments = [*self.memory.usual, *self.memory.moments]
+        for collector in self._collectors.values():
+            collector.end_slot()
+            segments += collector.take()
+        now_s = start_s + adapt.period_s
+        kept = [segment for segment in segments if segment.time_s > now_s - adapt.memory_s]
+        self.memory = Memory.of(now_s, kept, self.memory.reviewed, self.memory.undone)
 
     def adapt(self) -> Update:
-        started, now_s = time.process_time(), self.day * self.setup.adapt.period_s
-        update = self.adapter.update(self.graph_state, self.segments, (), now_s)
-        self.cpu_s += time.process_time() - started
+        update = self.rule.update(self.graph_state, self.memory)
         if update.accepted:
             self.graph_state = update.graph_state
-            quantile = 1 - self.bundle.false_alarm_share
-            self.threshold = float(np.quantile(update.normal_scores, quantile))
+        moments = {moment.id: moment for moment in self.memory.moments}
+        answers = [
+            replace(moments[asked], verdict=label != NORMAL, mission=label)
+            for asked in update.questions[: self.setup.verdicts_per_day]
+            for label in [self._labels[int(asked)]]
+        ]
+        self.memory = replace(self.memory, reviewed=[*self.memory.reviewed, *answers])
         return update
 
     def live(self, trend: str, share: float) -> Update:
         """Stream a day of one class among the normal video that the bundle lacks, then adapt."""
+        known, streamed = self._normal_halves
+        if not self.memory.now_s:
+            past = itertools.cycle(known[n] for n in self._random.permutation(len(known)))
+            for _ in range(PAST_DAYS):
+                self.watch(list(itertools.islice(past, VIDEOS_A_DAY)))
         was_trained = label_key(trend) in map(label_key, self.bundle.missions)
         # A trained class's validation videos belong to the guard.
         anomalous = self.setup.of(trend, *(("train",) if was_trained else ("train", "val")))
-        self.watch(self.draw_day(anomalous, self._streamed_normal, share))
+        self.day += 1
+        self.watch(self.draw_day(anomalous, streamed, share))
         return self.adapt()
 
     @cached_property
-    def _streamed_normal(self) -> list[Example]:
-        return self.setup.normal_halves()[1]
+    def _normal_halves(self) -> tuple[list[Example], list[Example]]:
+        return self.setup.normal_halves()
+
+    def _keep(self, label: str, _: Segment) -> str:
+        self._labels.append(label)
+        return str(len(self._labels) - 1)
 
     def words(self) -> Words:
-        if isinstance(self.adapter, PaperAdapter):
-            return self.adapter.words(self.graph_state)
+        if isinstance(self.rule, PaperAdapter):
+            return self.rule.words(self.graph_state)
         return words_of(self.bundle, self.graph_state, self.setup.adapt.metric)
 
     def features(self, example: Example) -> np.ndarray:

@@ -7,11 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
-from torch.utils.flop_counter import FlopCounterMode
 
-from kgwatch.adaptation.changes import Update, changes_between
-from kgwatch.adaptation.monitor import recent_clips
-from kgwatch.adaptation.segments import Segment
+from kgwatch.adaptation.changes import Update
+from kgwatch.adaptation.segments import Memory
 from kgwatch.adaptation.settings import AdaptSettings
 from kgwatch.adaptation.words import WORDS, Words, nearest
 from kgwatch.inference.bundle import Bundle
@@ -80,16 +78,16 @@ class PaperAdapter:
         self._bundle, self._settings, self._network = bundle, settings, trained.network
         names = [name for graph in trained.graphs for name in graph.concepts]
         self._concepts = TokenConcepts(names, text) if text else VectorConcepts(trained.concepts)
-        self._optimiser = paper_objective.optimiser(self._concepts.values, trained.settings)
+        rate = trained.settings.model_copy(update={"learning_rate": settings.learning_rate})
+        self._optimiser = paper_objective.optimiser(self._concepts.values, rate)
         self._means: list[float] = []
         self._distances = np.full(len(names), np.inf)
+        self._rises = np.zeros(len(names), int)
         self._random = np.random.default_rng(0)
         self._created = itertools.count(1)
 
-    def update(
-        self, graph_state: GraphState, segments: Sequence[Segment], vetoed: object, now: float
-    ) -> Update:
-        clips = recent_clips(segments, self._settings, now)[: self._settings.window]
+    def update(self, graph_state: GraphState, memory: Memory) -> Update:
+        clips = memory.moments[-self._settings.window :]
         features = np.concatenate([clip.features for clip in clips]).astype(np.float32)
         lengths = np.array([len(clip.features) for clip in clips])
         detector = Detector(self._bundle, graph_state)
@@ -98,19 +96,12 @@ class PaperAdapter:
         change = self._means[-1] - self._means[-1 - min(self._settings.lag, len(self._means) - 1)]
         count = round(max(0.0, -change) * len(clips))
         if not count:
-            return Update(False, f"the mean score changed by {change:+.3f}", graph_state, 0)
+            return Update(False, f"the mean score changed by {change:+.3f}", graph_state)
 
         is_top = np.isin(np.arange(len(clips)), np.argsort(-scores)[:count])
-        with FlopCounterMode(display=False) as counter:
-            distances = self._descend(graph_state, features, lengths, is_top)
-            after = self._replace_diverging(graph_state, distances)
-        normal = self._bundle.reference.normal
-        scored = Detector(self._bundle, after).score_features(
-            normal.features, normal.lengths.tolist()
-        )
+        distances = self._descend(graph_state, features, lengths, is_top)
         reason = f"the mean score fell by {-change:.3f}: the top {count} clips count as anomalies"
-        changes = changes_between(graph_state, after)
-        return Update(True, reason, after, counter.get_total_flops(), changes, (), scored.overall)
+        return Update(True, reason, self._replace_diverging(graph_state, distances))
 
     def words(self, graph_state: GraphState) -> Words:
         found = iter(self._concepts.words(self._settings))
@@ -136,8 +127,9 @@ class PaperAdapter:
 
     @torch.no_grad()
     def _replace_diverging(self, graph_state: GraphState, distances: np.ndarray) -> GraphState:
-        """A node that moved further than last time gives way to a random one, randomly wired."""
-        diverging, graphs = distances > self._distances, list(graph_state.graphs)
+        """A node whose steps keep growing gives way to a random one, randomly wired."""
+        self._rises = (self._rises + 1) * (distances > self._distances)
+        diverging, graphs = self._rises >= self._settings.patience, list(graph_state.graphs)
         self._distances = np.where(diverging, np.inf, distances)
         for row in np.flatnonzero(diverging):
             mission = graph_state.layout.mission_of[row]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from kgwatch.adaptation.changes import Update
+from kgwatch.adaptation.changes import Change, Update, changes_between
 from kgwatch.adaptation.words import Words
 from kgwatch.data.dataset import NORMAL
 from kgwatch.evaluation.simulation.box import Setup, SimulatedBox
@@ -19,6 +19,7 @@ class DayResult:
     static_auc: float | None
     adapted_auc: float | None
     update: Update
+    changes: list[Change]
     words: Words
 
 
@@ -42,12 +43,14 @@ def replay(box: SimulatedBox, trends: Sequence[str], share: float) -> Iterator[D
     static = {trend: box.auc(trend, box.bundle.graph_state).value for trend in set(trends)}
     step = None
     for trend in trends:
+        before = box.graph_state
         update = box.live(trend, share)
         if step and step.trend == trend and not update.accepted:
             adapted, words = step.adapted_auc, step.words
         else:
             adapted, words = box.auc(trend).value, box.words()
-        step = DayResult(box.day, trend, static[trend], adapted, update, words)
+        changes = changes_between(before, box.graph_state)
+        step = DayResult(box.day, trend, static[trend], adapted, update, changes, words)
         yield step
 
 
@@ -69,7 +72,7 @@ def run_shift(setup: Setup, shift: tuple[str, str], anomaly_share: float) -> Shi
     retrained_auc = retrained(setup, new).auc(new).value
     box = before_shift(setup, old)
     steps = list(replay(box, days_of(shift), anomaly_share))
-    accepted = [step.update for step in steps[DAYS_BEFORE:] if step.update.accepted]
+    words = [step.update.gained_words for step in steps[DAYS_BEFORE:] if step.update.gained_words]
     return ShiftResult(
         static_auc=steps[-1].static_auc,
         adapted_auc=steps[-1].adapted_auc,
@@ -77,6 +80,6 @@ def run_shift(setup: Setup, shift: tuple[str, str], anomaly_share: float) -> Shi
         gain_interval=(box.auc(new) - box.auc(new, box.bundle.graph_state)).interval(),
         old_static_auc=steps[0].static_auc,
         old_adapted_auc=box.auc(old).value,
-        gained_words=accepted[-1].gained_words if accepted else (),
+        gained_words=words[-1] if words else (),
         steps=steps,
     )

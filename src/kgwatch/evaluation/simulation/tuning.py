@@ -1,6 +1,5 @@
 """Choosing the monitor's N and t' by replaying shifts with the validation split as the test."""
 
-import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -11,8 +10,8 @@ from kgwatch.errors import KgwatchError
 from kgwatch.evaluation.simulation.box import Setup
 from kgwatch.evaluation.simulation.shifts import DAYS_BEFORE, before_shift, days_of, replay
 
-WINDOWS = (96, 192, 384, 768)
-LAGS = (3, 7, 15)
+MOMENTS_A_DAY = (32, 64)
+LAGS = (4, 8, 14, 28)
 LEAST_GAIN = 0.005
 """The settings in force stay unless others beat them by this much AUC."""
 
@@ -51,7 +50,8 @@ def try_settings(setup: Setup, shift: tuple[str, str], share: float) -> list[Tri
             raise KgwatchError(f"tuning needs more {named} videos of {label}")
     box, trials = before_shift(setup, shift[0]), []
     in_force = setup.adapt.window, setup.adapt.lag
-    for window, lag in dict.fromkeys([in_force, *itertools.product(WINDOWS, LAGS)]):
+    grid = [(moments * lag, lag) for moments in MOMENTS_A_DAY for lag in LAGS]
+    for window, lag in dict.fromkeys([in_force, *grid]):
         settings = setup.adapt.model_copy(update={"window": window, "lag": lag})
         steps = list(replay(box.anew(replace(setup, adapt=settings)), days_of(shift), share))
         aucs = [step.adapted_auc for step in steps[DAYS_BEFORE:] if step.adapted_auc is not None]

@@ -65,7 +65,8 @@ def _setup(
 ) -> Setup:
     examples, spec = outputs.examples(folder=folder)
     tower = text if spec.is_video else None
-    return Setup(examples, graphs, spec, tower, params.method, params.train, params.adapt, seed)
+    settings = params.method, params.train, params.adapt, seed, params.simulate.verdicts_per_day
+    return Setup(examples, graphs, spec, tower, *settings)
 
 
 def _replay(setup: Callable[[int], Setup], share: float, cell: tuple[Shift, int]) -> ShiftResult:

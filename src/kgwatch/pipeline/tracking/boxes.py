@@ -23,13 +23,14 @@ def log_box(state: State) -> tuple[str, int]:
                 version = load_version(db, step.version) if step.version in parents(db) else None
             reason = f"{step.time} {step.kind}: {step.reason}"
             snapshot = Snapshot(
-                version.graph_state.graphs if version else (),
+                version.graph_state.grown if version else (),
                 version.words if version else {},
                 reason if version else f"{reason}\nThe box no longer keeps this version.",
                 step.changes,
                 step.details.get("gained_words", ()),
+                f"{step.time[:10]}, version {step.version}",
             )
-            figures = {name: step.details.get(name) for name in ("flops", "segments")}
+            figures = {"segments": step.details.get("segments")}
             figures |= {"graph_version": step.version, "accepted": int(step.kind == "adapted")}
             log_step(run, step.number, snapshot, figures)
         for tag, count in (

@@ -35,8 +35,8 @@ def write_shift(shift: Shift, seed: int, result: ShiftResult, root: Path) -> Non
     for step in result.steps:
         update, caption = step.update, f"day {step.day}, streaming {step.trend}"
         reason = f"Day {step.day}, streaming {step.trend}: {update.reason}"
-        graphs, gained = update.graph_state.graphs, update.gained_words
-        snapshot = Snapshot(graphs, step.words, reason, update.changes, gained, caption)
+        graphs, gained = update.graph_state.grown, update.gained_words
+        snapshot = Snapshot(graphs, step.words, reason, step.changes, gained, caption)
         write_snapshot(snapshot, _day(folder, step.day))
         days.append(
             {
@@ -44,7 +44,6 @@ def write_shift(shift: Shift, seed: int, result: ShiftResult, root: Path) -> Non
                 "adapted_auc": step.adapted_auc,
                 "retrained_auc": result.retrained_auc if step.trend == shift[1] else None,
                 "update_accepted": float(update.accepted),
-                "update_flops": update.flops,
             }
         )
     low, high = result.gain_interval or (None, None)

@@ -1,5 +1,6 @@
 """The Prefect server that flows report to: the user's own, or one started on loopback."""
 
+import logging
 import signal
 import sys
 from collections.abc import Iterator, Sequence
@@ -21,6 +22,7 @@ _SENDING_S = 20
 @contextmanager
 def server_for_one_run() -> Iterator[None]:
     """A server that is started here has no UI and no scheduler, but keeps the run's history."""
+    logging.raiseExceptions = False  # or each log line that is not delivered gets an error
     factory = ["uvicorn", "--factory", f"{__name__}:temporary_app", "--log-level", "critical"]
     with nullcontext() if _has_own_server() else _started(factory, free_port()):
         try:

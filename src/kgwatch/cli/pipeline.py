@@ -18,8 +18,9 @@ _STAGE_HELP = {
     "evaluate": "measure this workspace's bundle, or any bundle on other footage",
     "simulate": "replay shifts of trend against a static and an adapting model",
 }
-# Prefect's own lines go to its UI, and the terminal keeps kgwatch's.
-_QUIET_PREFECT = {
+_PREFECT_DEFAULTS = {
+    "PREFECT_CLIENT_MAX_RETRIES": "2",  # its own 5 are six minutes of silence
+    # Prefect's own lines go to its UI, and the terminal keeps kgwatch's.
     "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL",
     "PREFECT_LOGGING_INTERNAL_LEVEL": "CRITICAL",
     "PREFECT_SERVER_LOGGING_LEVEL": "CRITICAL",
@@ -81,7 +82,7 @@ def _changes_of(args: argparse.Namespace) -> dict[str, Any]:
 
 def _prefect() -> AbstractContextManager[object]:
     """Call it before importing a flow: Prefect reads its settings when it is imported."""
-    os.environ.update(_QUIET_PREFECT | os.environ)
+    os.environ.update(_PREFECT_DEFAULTS | os.environ)
     from kgwatch.flows.servers import server_for_one_run
 
     return server_for_one_run()

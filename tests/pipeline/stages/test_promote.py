@@ -107,6 +107,9 @@ def test_a_registered_bundle_scores_video_in_mlflow(
     monkeypatch.setenv("MLFLOW_TRACKING_URI", tracking_uri())
     monkeypatch.setattr("sys.path", list(sys.path))  # loading adds the model's copy of the code
     video = synthetic / "Arson/001.mp4"
-    table = mlflow.pyfunc.load_model("models:/site/1").predict([str(video)])
+    model = mlflow.pyfunc.load_model("models:/site/1")
+    # The models that release 0.1.0 registered name this loader too.
+    assert model.metadata.flavors["python_function"]["loader_module"] == "kgwatch.tracking.pyfunc"
+    table = model.predict([str(video)])
     scores = [reading.score for reading in score_video(video, Bundle.open(bundle_folder))]
     assert list(table["score"]) == pytest.approx(scores, abs=1e-6)

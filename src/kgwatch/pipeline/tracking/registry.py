@@ -59,7 +59,7 @@ def register(
     with tempfile.TemporaryDirectory() as scratch:
         mlflow.pyfunc.save_model(
             scratch,
-            loader_module="kgwatch.pipeline.tracking.pyfunc",
+            loader_module="kgwatch.tracking.pyfunc",
             data_path=str(folder),
             code_paths=[str(Path(kgwatch.__file__).parent)],
             pip_requirements=[*base, "pandas"],

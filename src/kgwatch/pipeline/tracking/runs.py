@@ -46,6 +46,14 @@ class Run:
         ]
         self.client.log_batch(self.id, metrics=metrics)
 
+    def describe(self, markdown: str) -> None:
+        """The text on the run's first page."""
+        self.client.set_tag(self.id, "mlflow.note.content", markdown)
+
+    def address_of(self, artifact: str) -> str:
+        """Relative to MLflow's UI."""
+        return f"get-artifact?path={artifact}&run_uuid={self.id}"
+
 
 @contextmanager
 def open_run(

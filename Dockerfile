@@ -22,6 +22,10 @@ USER 1000
 WORKDIR /state
 
 FROM base AS pipeline
+# For names in other scripts, in pictures of graphs and in plots.
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends fonts-noto-core fonts-wqy-microhei \
+    && rm -r /var/lib/apt/lists
 # PyPI's torch brings gigabytes of CUDA. For a GPU, pass --build-arg TORCH_SOURCE=
 ARG TORCH_SOURCE="--index-url https://download.pytorch.org/whl/cpu"
 RUN --mount=type=bind,target=/source \

@@ -32,11 +32,12 @@ def seconds_shown(clip):
 
 
 @pytest.fixture
-def camera(state):
+def camera(state, request):
     reported = []
     journal = SimpleNamespace(state=state, clock=SimpleNamespace(now_s=0), report=reported.append)
     detector = SimpleNamespace(reason=lambda _: ["a reason"])
-    recorder = Recorder("door", detector, journal, recent.RecentFootage(4, live=True))
+    footage = recent.RecentFootage(4, live=getattr(request, "param", "live") == "live")
+    recorder = Recorder("door", detector, journal, footage)
 
     def play(from_s, to_s, score):
         for time_s in np.arange(from_s, to_s, 0.5).tolist():
@@ -80,6 +81,15 @@ def test_a_moment_is_cut_from_footage_that_has_since_been_compressed(state, came
     assert (entry.event.start_s, entry.event.end_s, entry.event.clip_start_s) == (19, 21, 15)
     assert seconds_shown(state.folder / entry.event.clip) == pytest.approx((15, 25), abs=2)
     assert seconds_shown(io.BytesIO((state.folder / entry.event.snapshot).read_bytes()))[0] < 22
+
+
+@pytest.mark.parametrize("camera", ["file"], indirect=True)
+def test_a_file_keeps_little_footage_but_enough_for_a_moment_in_a_time_lapse(camera):
+    camera.play(1, 100, 0.1)
+    assert len(camera.recorder.recent.samples()) < 70
+    readings = [camera.play(time_s, time_s + 0.5, 0.1) for time_s in range(110, 270, 10)]
+    camera.recorder.keep_moment(readings[0], 1, b"")
+    assert camera.reported[0].event.peak_s == 110
 
 
 @pytest.mark.parametrize(("limit", "value"), [("KEPT_S", 60), ("KEPT_BYTES", 8000)])

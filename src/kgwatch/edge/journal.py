@@ -54,6 +54,8 @@ class Journal:
         report_unclaimed(self.state.media, claimed)
         for event in unfinished:
             ended = replace(event, type="end", sequence=event.sequence + 1, interrupted=True)
+            if (self.state.folder / event.clip_name).is_file():
+                ended = replace(ended, clip=event.clip_name)
             self.report(PendingEvent(ended, self.clock.now_s))
 
     def report(self, entry: PendingEvent) -> None:

@@ -7,13 +7,14 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from kgwatch.edge.ingest.inbox import QueuedSample
-from kgwatch.edge.media import CLIP_BEFORE_PEAK_S, JpegFrame, read_clip, write_clip
+from kgwatch.edge.media import CLIP_BEFORE_PEAK_S, JpegFrame, read_clip, to_jpeg, write_clip
 from kgwatch.inference.detector import Reading
 
 KEPT_S = 3600.0
 KEPT_BYTES = 24_000_000
 _BLOCK_S = 8.0
 _BLOCK_CRF = 27
+_FILE_SAMPLES = 32  # A moment is cut some samples after its peak, however far apart those are.
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,7 +54,7 @@ class _Block:
 class RecentFootage:
     """The scoring thread adds to it, and any thread may read it. Times are the camera's own.
 
-    A file keeps only what an event's clip needs: nobody marks incidents in a replay.
+    A file keeps only what clips need: nobody marks incidents in a replay.
     """
 
     def __init__(self, rate: float, live: bool) -> None:
@@ -67,8 +68,7 @@ class RecentFootage:
         offset_s = reading.time_s - queued.sample.time_s
         frames = [JpegFrame(round(time_s + offset_s, 4), jpeg) for time_s, jpeg in queued.jpegs]
         frames = [frame for frame in frames if not self.latest or frame.time_s > self.latest.time_s]
-        if not frames:
-            return []
+        frames = frames or [JpegFrame(reading.time_s, to_jpeg(queued.sample.picture))]
         if not self._blocks or frames[0].time_s - self._blocks[-1].start_s >= _BLOCK_S:
             self._blocks.append(_Block(frames[0].time_s))
             self._age(frames[0].time_s)
@@ -98,7 +98,7 @@ class RecentFootage:
         for block in old:
             if self._live:
                 block.compress(self.rate)
-            else:
+            elif sum(len(later.samples) for later in list(blocks)[1:]) >= _FILE_SAMPLES:
                 blocks.popleft()
         while len(blocks) > 1 and (
             blocks[0].start_s < now_s - KEPT_S or sum(block.size for block in blocks) > KEPT_BYTES

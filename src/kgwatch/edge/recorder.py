@@ -47,6 +47,7 @@ class Recorder:
         self._threshold = 0.0
         self._interrupted_s = -math.inf
         self._clip_end_s = 0.0
+        self._written: tuple[float, float] | None = None
         self._peak: Peak
 
     def observe(
@@ -126,8 +127,12 @@ class Recorder:
         if is_new_peak or not event.snapshot:
             snapshot = self._snapshot(event, to_jpeg(peak.picture))
             event = replace(event, snapshot=snapshot or event.snapshot)
-        if phase == "end" and self.clip:
-            event = self._with_clip(event, self.clip, reading.time_s - peak.stream_s)
+        # The clip is written with every message, so that a power cut leaves what came before it.
+        if self.clip and (span := (self.clip[0].time_s, self.clip[-1].time_s)) != self._written:
+            saved = self._with_clip(event, self.clip, reading.time_s - peak.stream_s)
+            if saved.clip:
+                event, self._written = saved, span
+        event = replace(event, clip=event.clip_name if phase == "end" and self._written else None)
         event = replace(
             _described(event, reading, peak.version),
             type=phase,
@@ -137,7 +142,9 @@ class Recorder:
             concepts=self._detector.reason(reading) if is_new_peak else event.concepts,
         )
         self._journal.report(PendingEvent(event, self._journal.clock.now_s, peak.segment))
-        self.event, self.clip = (None, []) if phase == "end" else (event, self.clip)
+        self.event = event
+        if phase == "end":
+            self.event, self.clip, self._written = None, [], None
 
     def _snapshot(self, event: EventRecord, jpeg: bytes) -> str | None:
         folder = self._journal.state.folder
@@ -149,7 +156,7 @@ class Recorder:
         """`offset_s` is how far the camera's clock is ahead of the event's."""
         clip = keep(
             self._journal.state.folder,
-            f"media/{event.id}.mp4",
+            event.clip_name,
             lambda path: write_clip(path, frames, self.recent.rate),
         )
         return replace(event, clip=clip, clip_start_s=round(frames[0].time_s - offset_s, 3))

@@ -66,3 +66,14 @@ def test_a_camera_is_seen_marked_and_then_shown_as_down(start_box, camera, visit
     with box.store.reading() as db:
         (segment,) = db.execute("SELECT segment FROM events WHERE kind = 'missed'").fetchone()
     assert Segment.from_bytes(segment).camera == NAME
+
+
+def test_an_event_keeps_its_clip_when_the_box_is_killed(start_box, camera, tmp_path):
+    with start_box(tmp_path, f"door={camera.url('stream')}", before=ALWAYS_ALERTING) as box:
+        box.until(lambda: box.messages, "an alert")
+    assert box.messages[0]["clip"] is None
+    with start_box(tmp_path) as again:
+        (event,) = again.until(lambda: again.events, "the event's end")
+    assert (event["id"], event["interrupted"]) == (box.messages[0]["id"], True)
+    with av.open(box.state / event["clip"]) as clip:
+        assert next(clip.decode(video=0)).width == 160

@@ -54,6 +54,11 @@ class EventRecord:
         return json.dumps({"message_id": f"{self.id}-{self.sequence}", **asdict(self)})
 
     @property
+    def clip_name(self) -> str:
+        """Where the clip is while the event goes on. `clip` names it only once it is whole."""
+        return f"media/{self.id}.mp4"
+
+    @property
     def media(self) -> list[str]:
         return [name for name in (self.snapshot, self.clip) if name]
 
@@ -145,7 +150,8 @@ def claimed_media(db: sqlite3.Connection) -> set[str]:
     rows = db.execute(
         "SELECT json_extract(body, '$.snapshot'), json_extract(body, '$.clip') FROM events"
     )
-    return {name for row in rows for name in row if name}
+    growing = {event.clip_name for event in open_events(db)}
+    return growing | {name for row in rows for name in row if name}
 
 
 def set_verdict(

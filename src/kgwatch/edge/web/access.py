@@ -98,7 +98,7 @@ class Access:
         With an empty `base`, they are relative to the console's address.
         """
         base = base and base.rstrip("/") + "/"
-        clip = event.clip if event.type == "end" else f"media/{event.id}.mp4"
+        clip = event.clip if event.type == "end" else event.clip_name
         return {"url": f"{base}#/events/{event.id}"} | {
             link: name and f"{base}{name}?key={self._key(name)}"
             for link, name in (("snapshot_url", event.snapshot), ("clip_url", clip))

@@ -109,11 +109,11 @@ def event_routes(watcher: Watcher, access: Access) -> Blueprint:
 
 
 def _clip_so_far(watcher: Watcher, name: str) -> Response | None:
-    """The clip of an event that is still going on, which is not yet a file."""
+    """The clip of an event that is still going on, which is newer than its file."""
     for camera in watcher.cameras.values():
         recorder = camera.recorder
         frames, event = list(recorder.clip), recorder.event
-        if frames and event and name == f"{event.id}.mp4":
+        if frames and event and event.clip_name == f"media/{name}":
             clip = io.BytesIO()
             write_clip(clip, frames, recorder.recent.rate)
             return Response(clip.getvalue(), mimetype="video/mp4")

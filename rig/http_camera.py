@@ -21,6 +21,7 @@ class HttpCamera(ThreadingHTTPServer):
     def __init__(self, fps=10, certificate=None):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.fps, self.sent, self.requests = fps, 0, 0
+        self.video = b""
         self.is_black = self.is_off = False
         self._scheme = "https" if certificate else "http"
         if certificate:
@@ -55,6 +56,9 @@ class _Handler(BaseHTTPRequestHandler):
         camera.requests += 1
         if camera.is_off or (path == "busy-snapshot" and camera.requests % 3 == 0):
             self._answer(503, {})
+        elif path == "video":
+            self._answer(200, {"Content-Type": "video/mp2t"})
+            self.wfile.write(camera.video)
         elif path == "moved":
             self._answer(302, {"Location": "/stream"})
         elif path.endswith("snapshot"):

@@ -243,3 +243,14 @@ def test_a_clip_shows_training_the_motion_that_the_camera_saw(video, tmp_path):
     assert np.corrcoef(motions)[0, 1] > 0.95
     with av.open(str(tmp_path / "clip.mp4")) as clip:
         assert clip.streams.video[0].codec_context.name == "h264"
+
+
+@pytest.mark.parametrize("is_secure", [False, True])
+def test_other_video_over_http_is_read_too(tmp_path, is_secure):
+    certificate = is_secure and require_program("openssl") and make_certificate(tmp_path)
+    trust = Trust(fingerprint=certificate.fingerprint if certificate else "")
+    with HttpCamera(certificate=certificate) as camera:
+        camera.video = draw_video(tmp_path / "yard.ts", [], 2).read_bytes()
+        with feeding(camera.url("video"), trust=trust) as (feed, _):
+            wait_for(lambda: feed.lane.samples or feed.attempts > 1, "a sample")
+            assert feed.lane.samples, feed.condition

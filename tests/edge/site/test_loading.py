@@ -12,6 +12,7 @@ from kgwatch.edge.site.hours import Hours
 from kgwatch.edge.site.loading import Description
 from kgwatch.edge.site.model import CameraSettings, Site
 from kgwatch.errors import KgwatchError
+from tests.workspaces import CHECKOUT
 
 SITE = """\
 bundle: bundle
@@ -133,3 +134,14 @@ def test_hours_of_the_week(text, hours):
 def test_unclear_hours_are_refused(text):
     with pytest.raises(ValueError, match=r"such as|must differ"):
         Hours.parse(text)
+
+
+def test_a_source_on_the_command_line_does_not_replace_the_file_s_masked_cameras(tmp_path):
+    with pytest.raises(KgwatchError, match="line 4: cameras"):
+        load(tmp_path, sources=["door=/dev/video1"])
+
+
+def test_the_manual_s_site_file_is_valid(tmp_path, monkeypatch):
+    monkeypatch.setenv("MQTT_PASSWORD", "secret")
+    printed = re.search(r"```yaml\n(.*?)```", (CHECKOUT / "docs/site.md").read_text(), re.S)[1]
+    assert load(tmp_path, printed).cameras["door"].hours

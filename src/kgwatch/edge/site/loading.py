@@ -144,6 +144,8 @@ class Description:
                     )
                 for chosen in [name] if name else cameras:
                     cameras[chosen][key] = value
+        if cameras and "cameras" in self.content:
+            raise self.fault(("cameras",), "with these, the command line may name no source")
         if cameras:
             options["cameras"] = cameras
         if assignments := options.pop("adaptation", None):

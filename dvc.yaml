@@ -17,6 +17,7 @@ stages:
     - src/kgwatch/pipeline/stages/prepare.py
     - src/kgwatch/training/encoders
     - src/kgwatch/video
+    - src/kgwatch/yaml_tree.py
     params:
     - data
     - missions
@@ -48,6 +49,7 @@ stages:
     - src/kgwatch/pipeline/stages/kg.py
     - src/kgwatch/training/encoders
     - src/kgwatch/video
+    - src/kgwatch/yaml_tree.py
     params:
     - graph
     - encoder
@@ -75,6 +77,7 @@ stages:
     - src/kgwatch/pipeline/stages/train.py
     - src/kgwatch/training
     - src/kgwatch/video
+    - src/kgwatch/yaml_tree.py
     params:
     - method
     - seed
@@ -106,6 +109,7 @@ stages:
     - src/kgwatch/training
     - src/kgwatch/training/encoders
     - src/kgwatch/video
+    - src/kgwatch/yaml_tree.py
     outs:
     - artifacts/bundle:
         persist: true
@@ -135,6 +139,7 @@ stages:
     - src/kgwatch/training
     - src/kgwatch/training/encoders
     - src/kgwatch/video
+    - src/kgwatch/yaml_tree.py
     params:
     - seed
     - train
@@ -167,6 +172,7 @@ stages:
     - src/kgwatch/pipeline/tracking/snapshots.py
     - src/kgwatch/training
     - src/kgwatch/video
+    - src/kgwatch/yaml_tree.py
     params:
     - method
     - seed

@@ -12,7 +12,7 @@ from kgwatch.pipeline.tracking.runs import Link
 
 _COMMON_CODE = "video data inference errors.py files.py pipeline/params.py pipeline/paths.py"
 _FOOTAGE = "training/encoders pipeline/footage.py pipeline/cluster.py pipeline/embedding_cache.py"
-_TRAINING = "graph training pipeline/outputs.py"
+_TRAINING = "graph yaml_tree.py training pipeline/outputs.py"
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ STAGES = (
     Stage(
         name="prepare",
         title="Check and encode the videos",
-        code=f"{_FOOTAGE} graph",
+        code=f"{_FOOTAGE} graph yaml_tree.py",
         inputs=(data_inputs, encoder_inputs),
         params=("data", "missions", "encoder", "checkpoint"),
         # With its pages among them, the stage runs again after refusing other data.
@@ -60,7 +60,7 @@ STAGES = (
     Stage(
         name="kg",
         title="Generate the concept graphs",
-        code="graph training/encoders pipeline/outputs.py",
+        code="graph yaml_tree.py training/encoders pipeline/outputs.py",
         inputs=(graph_inputs, encoder_inputs),
         deps=(paths.DATASET,),
         params=("graph", "encoder", "checkpoint"),

@@ -62,13 +62,16 @@ def write_shift(shift: Shift, seed: int, result: ShiftResult, root: Path) -> Non
 def log_stage(params: Params) -> list[Link]:
     report, links = paths.read_json(paths.SHIFTS), []
     share, common = report["anomaly_share"], run_params(params, "train", "adapt")
+    verdicts = params.simulate.verdicts_per_day
+    common |= {"anomaly_share": share, "verdicts_per_day": verdicts}
     for entry in report["shifts"]:
         old, new = entry["from"], entry["to"]
         subject = f"{old} to {new} at {100 * share:g}%, {outputs.dataset().name}"
+        subject += f", {verdicts} verdicts a day" if verdicts else ""
         for seed in (run["seed"] for run in entry["runs"]):
             folder = _folder(paths.SHIFT_STEPS, (old, new), seed)
             name = run_name(subject, params, seed, "train", "adapt")
-            own = common | {"from": old, "to": new, "anomaly_share": share, "seed": seed}
+            own = common | {"from": old, "to": new, "seed": seed}
             fill = functools.partial(_log, folder)
             links.append(log_once(EXPERIMENT, name, own, files_hash([folder / _FIGURES]), fill))
     return links
@@ -83,6 +86,7 @@ def _log(folder: Path, run: Run) -> None:
     run.client.set_tag(run.id, "gained_words", ", ".join(figures["words"]))
     run.client.log_artifact(run.id, str(folder / _CHART))
     log_picture(run, folder / _CHART, "AUC by day")
+    run.describe(f"![AUC by day]({run.address_of(_CHART)})")
 
 
 def _folder(root: Path, shift: Shift, seed: int) -> Path:

@@ -61,8 +61,10 @@ def log_written_step(
 ) -> None:
     """Log a point on each curve and a snapshot's files. The pictures also get a step slider."""
     run.client.log_artifacts(run.id, str(folder), f"steps/{step:03}")
-    for path in sorted(folder.glob("*.png")):
-        log_picture(run, path, f"graph {path.stem}", step)
+    # The slider opens at 0, so the first pictures go there too.
+    for at in {step, 0 if last_step(run) < 0 else step}:
+        for path in sorted(folder.glob("*.png")):
+            log_picture(run, path, f"graph {path.stem}", at)
     run.log_figures(figures, step)
     run.client.set_tag(run.id, _LAST_STEP_TAG, step)
 

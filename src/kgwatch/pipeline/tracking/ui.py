@@ -24,6 +24,7 @@ def serve_ui(port: int) -> None:
         "MLFLOW_BACKEND_STORE_URI": store.tracking_uri(),
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
         "MLFLOW_ENABLE_AI_GATEWAY": "false",
+        "PYTHONWARNINGS": "ignore",
     }
     health = f"{address}/health"
     with tethered_server("MLflow", command + options, settings | os.environ, health) as server:

@@ -14,6 +14,7 @@ import numpy as np
 from PIL import Image
 
 _USER, _PASSWORD = "guard", "hunter2"
+_DIGESTS = {"md5": "MD5", "sha": "SHA-256"}
 _SCENE = np.random.default_rng(0).integers(40, 200, (15, 20)).repeat(8, 0).repeat(8, 1)
 
 
@@ -49,8 +50,8 @@ class HttpCamera(ThreadingHTTPServer):
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         camera, path = self.server, self.path[1:]
-        if not self._is_authorized(path == "digest"):
-            scheme = "Digest" if path == "digest" else "Basic"
+        if not self._is_authorized(algorithm := _DIGESTS.get(path)):
+            scheme = f"Digest algorithm={algorithm}," if algorithm else "Basic"
             self._answer(401, {"WWW-Authenticate": f'{scheme} realm="camera", nonce="1"'})
             return
         camera.requests += 1
@@ -76,15 +77,15 @@ class _Handler(BaseHTTPRequestHandler):
                     self.wfile.write(head + camera.picture())
                     time.sleep(1 / camera.fps)
 
-    def _is_authorized(self, by_digest):
+    def _is_authorized(self, algorithm):
         given = self.headers.get("Authorization", " ").partition(" ")[2]
-        if not by_digest:
+        if not algorithm:
             return base64.b64decode(given) == f"{_USER}:{_PASSWORD}".encode()
 
-        def md5(text):
-            return hashlib.md5(text.encode()).hexdigest()
+        def digest(text):
+            return hashlib.new(algorithm.replace("-", ""), text.encode()).hexdigest()
 
-        wanted = md5(f"{md5(f'{_USER}:camera:{_PASSWORD}')}:1:{md5(f'GET:{self.path}')}")
+        wanted = digest(f"{digest(f'{_USER}:camera:{_PASSWORD}')}:1:{digest(f'GET:{self.path}')}")
         return parse_keqv_list(parse_http_list(given)).get("response") == wanted
 
     def _answer(self, status, headers):

@@ -143,7 +143,7 @@ def samples_of(feed, inbox, count):
 
 
 @pytest.mark.parametrize(
-    "path", ["stream", "wrong-boundary", "bare", "snapshot", "busy-snapshot", "digest", "moved"]
+    "path", ["stream", "wrong-boundary", "bare", "snapshot", "busy-snapshot", "md5", "sha", "moved"]
 )
 def test_an_http_camera_is_read_on_one_attempt_and_timed_by_arrival(path):
     with HttpCamera(fps=5) as camera, feeding(camera.url(path)) as (feed, inbox):

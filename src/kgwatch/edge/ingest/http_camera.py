@@ -1,9 +1,10 @@
 """Cameras that speak HTTP: a stream of JPEG pictures, or one picture for each request."""
 
+import hashlib
 import time
 import urllib.error
 import urllib.request
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from contextlib import suppress
 from http.client import HTTPException, HTTPResponse
 
@@ -15,6 +16,19 @@ from kgwatch.video.jpeg_stream import JPEG_START
 
 POLL_EVERY_S = 0.25
 _CHUNK_BYTES = 65_536
+
+
+class _DigestLogin(urllib.request.HTTPDigestAuthHandler):
+    """Newer cameras offer SHA-256 first, which urllib knows only from Python 3.14."""
+
+    def get_algorithm_impls(
+        self, algorithm: str
+    ) -> tuple[Callable[[str], str], Callable[[str, str], str]]:
+        def digest(*parts: str) -> str:
+            name = algorithm.lower().replace("-", "")
+            return hashlib.new(name, ":".join(parts).encode()).hexdigest()
+
+        return digest, digest
 
 
 class HttpCamera:
@@ -30,7 +44,7 @@ class HttpCamera:
         for handler in (
             urllib.request.HTTPHandler(),
             urllib.request.HTTPSHandler(context=trust.context()),
-            urllib.request.HTTPDigestAuthHandler(passwords),
+            _DigestLogin(passwords),
             urllib.request.HTTPBasicAuthHandler(passwords),
             urllib.request.HTTPRedirectHandler(),
             urllib.request.HTTPErrorProcessor(),

@@ -1,5 +1,6 @@
 """Noticing that the site file or its bundle has changed, and checking it beside the scoring."""
 
+import gc
 import logging
 import threading
 import time
@@ -53,6 +54,7 @@ class Reloader:
         else:
             watcher.refusal = None
             log.info("took up %s", self._file)
+        gc.collect()  # A model that is no longer used holds threads and much memory until then.
 
     def _describe(self) -> Description:
         """Each look is taken before its read, so a change during the read is noticed later."""

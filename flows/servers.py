@@ -1,8 +1,10 @@
 """The Prefect server that flows report to: the user's own, or one started on loopback."""
 
 import logging
+import os
 import signal
 import sys
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from typing import Any
@@ -16,7 +18,7 @@ from prefect.settings import get_current_settings, temporary_settings
 from kgwatch.errors import KgwatchError
 from kgwatch.pipeline.tether import HOST, free_port, tethered_server
 
-_SENDING_S = 20
+_SENDING_S, _LAST_WORDS_S = 20, 3
 
 
 @contextmanager
@@ -29,6 +31,7 @@ def server_for_one_run() -> Iterator[None]:
             yield
         except (httpx.TransportError, RuntimeError):
             if get_client(sync_client=True).api_healthcheck():
+                _cut_the_exit_short()
                 raise KgwatchError(
                     f"Prefect stopped answering at {_place()}. Finished stages are kept: once it "
                     "is back, run this command again"
@@ -63,6 +66,13 @@ def _has_own_server() -> bool:
             f"Prefect does not answer at {_place()}. Start it, or unset PREFECT_API_URL"
         )
     return bool(url)
+
+
+def _cut_the_exit_short() -> None:
+    """At exit, Prefect would go on trying to send each of its events for a minute or more."""
+    timer = threading.Timer(_LAST_WORDS_S, os._exit, [1])
+    timer.daemon = True
+    timer.start()
 
 
 def _place() -> httpx.URL:

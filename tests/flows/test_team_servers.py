@@ -14,7 +14,7 @@ from rig.servers import free_port, wait_for
 from tests.pipeline.feature_sets import write_features
 from tests.workspaces import SCRIPTS, edit_params, guarded_environment, kgwatch
 
-IMPATIENT = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1", "PREFECT_CLIENT_MAX_RETRIES": "1"}
+IMPATIENT = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1", "PREFECT_CLIENT_MAX_RETRIES": "0"}
 
 
 class Server(contextlib.ExitStack):
@@ -94,12 +94,14 @@ def test_an_outage_of_either_is_explained_and_loses_no_work(servers, tmp_path, m
     (last,) = ask("flow_runs", flow_runs={"state": {"type": {"any_": ["COMPLETED"]}}})
     own = {"flow_runs": {"id": {"any_": [last["id"]]}}}
     assert last["parameters"]["params"]["train"]["steps"] == 10
+    wait_for(
+        lambda: [t["state_name"] for t in ask("task_runs", **own)] == ["Unchanged"] * 6, "tasks"
+    )
     (summary,) = ask("artifacts", **own)
     assert "AUC" in summary["data"] and all(run.info.run_id in summary["data"] for run in runs)
     assert "Train the detector: unchanged" in [line["message"] for line in ask("logs")]
     assert "Stealing to Robbery, seed 0" in [task["name"] for task in ask("task_runs")]
 
-    wait_for(lambda: len(ask("task_runs", **own)) == 6, "the tasks")
     tasks = {task["id"]: task for task in ask("task_runs", **own)}
     edges = {
         (tasks[parent["id"]]["name"].split()[0], task["name"].split()[0])

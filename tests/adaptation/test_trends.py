@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from kgwatch.adaptation import adapter
+from kgwatch.adaptation import adapter, graph_edit
 from kgwatch.adaptation.changes import changes_between
 from kgwatch.adaptation.segments import Segment
 from kgwatch.inference.graph_state import GraphState
@@ -33,7 +33,7 @@ def test_a_rare_new_class_is_learned_and_named_and_the_old_one_kept(taught):
     assert box.graph_state.titles == (
         f"Stealing (or now: {', '.join(taught.update.gained_words)})",
     )
-    labels = [box._labels[int(event)] for event in taught.update.evidence]
+    labels = [box.labels[event] for event in taught.update.evidence]
     assert labels.count("Explosion") > len(labels) / 3
 
 
@@ -104,7 +104,7 @@ def test_a_harmless_novelty_is_asked_about_but_not_learned(site):
     update = site.box.adapt()
     assert not update.accepted
     assert "only a verdict" in update.reason
-    assert "Cleaning" in [site.box._labels[int(event)] for event in update.questions]
+    assert "Cleaning" in [site.box.labels[event] for event in update.questions]
 
 
 def test_a_trend_that_no_phrase_describes_gets_no_name(site, monkeypatch):
@@ -116,11 +116,11 @@ def test_a_trend_that_no_phrase_describes_gets_no_name(site, monkeypatch):
     assert site.box.graph_state.titles == ("Stealing (or now: an unnamed pattern)",)
 
 
-@pytest.mark.parametrize(("biases", "accepted"), [(adapter.BIASES, True), ((5.0,), False)])
+@pytest.mark.parametrize(("biases", "accepted"), [(graph_edit.BIASES, True), ((5.0,), False)])
 def test_a_bundle_with_no_footage_adapts_and_is_guarded(site, monkeypatch, biases, accepted):
     bundle = site.box.bundle
     monkeypatch.setattr(bundle, "reference", Reference.choose([], bundle.normalizer))
-    monkeypatch.setattr(adapter, "BIASES", biases)
+    monkeypatch.setattr(graph_edit, "BIASES", biases)
     assert "too little footage" in site.box.adapt().reason
     site.watch(14, door=site.clip)
     site.watch(6, door=site.film(Explosion=0.1))

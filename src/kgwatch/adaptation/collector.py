@@ -15,7 +15,7 @@ SEGMENT_SAMPLES, MOMENT_SAMPLES = 4, 16
 NOVELTY_WEIGHT = 2.0
 """Logits for each unit of a sample's distance from its camera's normal."""
 Keep = Callable[[Segment], str]
-"""Saves the clip around a sample, with this segment, and returns the event's id."""
+"""Saves a sample's clip with this segment. Returns the event's id, or "" if it cannot."""
 
 
 class Collector:
@@ -82,5 +82,6 @@ class Collector:
     def _take_moment(self) -> None:
         if self._pending:
             moment = self._latest(MOMENT_SAMPLES)
-            self._moment = replace(moment, id=self._pending[0](moment))
+            if event := self._pending[0](moment):
+                self._moment = replace(moment, id=event)
             self._pending = None

@@ -1,22 +1,13 @@
 """One permutation test, within cameras, of whether a kind of moment has become commoner."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
-SUSPICION_WEIGHT = 0.75
-"""Of a moment's rank under the trained graph, beside its likeness to the recent moments."""
+SUSPICION_WEIGHT = 1.0
+"""Of a moment's rank in suspicion, beside its likeness to the recent moments."""
 EXAMPLE_SIGMAS = 1.5
 LEAST_EXAMPLES, MOST_EXAMPLES = 4, 48
 _TAIL_SIGMAS = 1.0
 _REFINEMENTS = 2
-
-
-@dataclass(frozen=True)
-class Evidence:
-    p_value: float
-    examples: np.ndarray
-    """The numbers of the recent moments that show the change best, best first."""
 
 
 def find_trend(
@@ -26,9 +17,10 @@ def find_trend(
     cameras: np.ndarray,
     spans: list[int],
     permutations: int,
-) -> Evidence:
-    """`points` are the moments as unit vectors. Those younger than a span count as recent.
+) -> tuple[float, np.ndarray]:
+    """The p-value, and the numbers of the recent moments that show the change best.
 
+    `points` are the moments as unit vectors. Those younger than a span count as recent.
     The whole search, over every span, is repeated with the ages shuffled within each camera.
     """
     random, shuffled = np.random.default_rng(0), np.tile(ages, (1 + permutations, 1))
@@ -57,10 +49,12 @@ def find_trend(
     for _ in range(_REFINEMENTS):
         chosen = np.isin(np.arange(len(ages)), examples).astype(np.float32)
         examples = _highest(np.where(np.isfinite(salience), _likeness(points, chosen), -np.inf))
-    return Evidence(float(np.mean(best >= best[0] - 1e-4)), examples)
+    return float(np.mean(best >= best[0] - 1e-4)), examples
 
 
 def standardise(values: np.ndarray) -> np.ndarray:
+    if not values.size:
+        return values
     return (values - values.mean(-1, keepdims=True)) / (values.std(-1, keepdims=True) + 1e-6)
 
 

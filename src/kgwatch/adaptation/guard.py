@@ -1,10 +1,9 @@
 """Judging a candidate graph on the box's normal footage and on every incident that is known."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
-from kgwatch.adaptation.site import Site, joined, trained_logits
+from kgwatch.adaptation.site import Site, joined
+from kgwatch.graph.concepts import MAX_WIDTH
 from kgwatch.inference.graph_state import GraphState
 from kgwatch.inference.ranking import auc
 
@@ -12,18 +11,18 @@ MOST_FALSE_ALERTS = 0.005
 """The share of normal segments that may come to alert, unless more than that already do."""
 MOST_AUC_LOSS = 0.02
 MOST_LOST_ALERTS = 0.05
+MOST_TRENDS = 8
+"""Of those that nobody has confirmed."""
 
 
 class Guard:
     """The first test needs only the box's own footage, so it guards a bundle that has none."""
 
-    def __init__(
-        self, site: Site, confirmed: np.ndarray, undone: Sequence[tuple[GraphState, GraphState]]
-    ) -> None:
-        self._site, self._undone = site, undone
+    def __init__(self, site: Site) -> None:
+        self._site = site
         reference = site.bundle.reference
         held_out = [runs.means(runs.features) for runs in (reference.normal, reference.anomalous)]
-        parts = [site.normal, confirmed, *held_out]
+        parts = [site.normal, site.means(site.confirmed), *held_out]
         self._rows = np.concatenate(parts, dtype=np.float32)
         part = np.repeat(np.arange(4), [len(rows) for rows in parts])
         self._is_usual, self._is_incident = part == 0, part % 2 == 1
@@ -38,6 +37,10 @@ class Guard:
 
     def objection(self, current: GraphState, candidate: GraphState) -> str | None:
         """A cost may pass its limit only if the graph in force already costs as much."""
+        paths = [trend.mission for trend in candidate.trends]
+        widest = max(max(map(len, g.levels)) + paths.count(g.mission) for g in candidate.graphs)
+        if widest > MAX_WIDTH or sum(not t.confirmed for t in candidate.trends) > MOST_TRENDS:
+            return "the graph has no room for another path"
         before = self._costs(current)
         for fault, (cost, most) in self._costs(candidate).items():
             if cost > max(most, before[fault][0]) + 1e-9:
@@ -49,11 +52,12 @@ class Guard:
     ) -> bool:
         """Whether a change that was undone moved these rows the same way, half as far or more."""
         effect = self._effect(current, candidate, rows)
-        return any(self._effect(*undone, rows) * effect > effect**2 / 2 for undone in self._undone)
+        undone = (self._effect(*change, rows) for change in self._site.memory.undone)
+        return any(earlier * effect > effect**2 / 2 for earlier in undone)
 
     def _effect(self, before: GraphState, after: GraphState, rows: np.ndarray) -> float:
         old, new = (
-            joined(trained_logits(self._site.bundle, state, rows), state.trends, rows)
+            joined(self._site.trained_logits(state, rows), state.trends, rows)
             for state in (before, after)
         )
         return float(np.mean(new - old))
@@ -82,5 +86,5 @@ class Guard:
 
     def _logits(self, state: GraphState) -> np.ndarray:
         if (key := state.concepts.tobytes()) not in self._trained:
-            self._trained[key] = trained_logits(self._site.bundle, state, self._rows)
+            self._trained[key] = self._site.trained_logits(state, self._rows)
         return joined(self._trained[key], state.trends, self._rows)

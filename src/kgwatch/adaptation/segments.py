@@ -27,6 +27,7 @@ class Segment:
     threshold: float | None = None
     """The score above which its camera alerted, if it has been offered for review."""
     alerted: bool = False
+    """Whether it is part of an alert."""
 
     @cached_property
     def mean(self) -> np.ndarray:
@@ -40,6 +41,7 @@ class Segment:
 
     @classmethod
     def from_bytes(cls, body: bytes) -> "Segment":
+        """In format 1, the line has a null in place of the id."""
         content = io.BytesIO(body)
         camera, time_s, event = json.loads(content.readline())
         return cls(camera, time_s, np.load(content), event or "")

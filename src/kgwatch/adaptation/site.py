@@ -1,6 +1,6 @@
-"""A box's memory as arrays, and the concept that sets some examples apart from the rest of it."""
+"""A box's memory as arrays, and the direction that sets some examples apart from the rest of it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -11,28 +11,20 @@ from kgwatch.inference.alerts import logit
 from kgwatch.inference.bundle import Bundle
 from kgwatch.inference.detector import overall_logit, run_logits
 from kgwatch.inference.graph_state import GraphState, Trend
+from kgwatch.inference.ranking import auc
 from kgwatch.inference.reference import evenly
 from kgwatch.inference.vocabulary import unit
 
-AXES = 40
+AXES = 48
 """The covariance is kept in this many principal axes."""
 SHRINKAGE = 10.0
 """What is added to the covariance's diagonal, in mean variances."""
 HARM_WEIGHT = 0.5
-"""Of the lexicon's direction from everyday to harmful, beside the examples' own."""
+"""Of the lexicon's direction from everyday to harmful, beside the examples' or the graph's own."""
 ALERT_SIGMAS = 4.0
-"""A new concept reaches the bundle's threshold this far above normal footage."""
+"""A new path reaches the bundle's threshold this many standard deviations above normal."""
+RECOGNISED = 0.9
 LEAST_NORMAL, MOST_NORMAL = 16, 448
-
-
-def mean_rows(segments: Sequence[Segment], width: int) -> np.ndarray:
-    return np.array([segment.mean for segment in segments], np.float32).reshape(-1, width)
-
-
-def trained_logits(bundle: Bundle, graph_state: GraphState, rows: np.ndarray) -> np.ndarray:
-    """(rows, 1 + graphs) without the trends, as if each row filled the whole window."""
-    trained = GraphState(graph_state.graphs, graph_state.concepts)
-    return run_logits(bundle.forward, bundle.window, trained, rows, [1] * len(rows))
 
 
 def joined(logits: np.ndarray, trends: Sequence[Trend], rows: np.ndarray) -> np.ndarray:
@@ -41,68 +33,95 @@ def joined(logits: np.ndarray, trends: Sequence[Trend], rows: np.ndarray) -> np.
 
 
 class Site:
-    """Footage that repeats counts once, at the time when it was first seen."""
+    """A row is a segment's mean features. Repeated footage counts once, when it was first seen."""
 
     def __init__(
-        self, bundle: Bundle, settings: AdaptSettings, graph_state: GraphState, memory: Memory
+        self, bundle: Bundle, settings: AdaptSettings, state: GraphState, memory: Memory
     ) -> None:
-        self.bundle, self.width = bundle, len(bundle.normalizer.centre)
-        moments, since_s = _distinct(memory.moments), memory.now_s - settings.recent_s
-        past = evenly([m for m in moments if m.time_s <= since_s], settings.window // 2)
-        self.moments = past + evenly([m for m in moments if m.time_s > since_s], settings.window)
-        self.rows = mean_rows(self.moments, self.width)
-        self.ages = np.array([(memory.now_s - m.time_s) // settings.period_s for m in self.moments])
-        self.cameras = np.array([moment.camera for moment in self.moments])
-        self.logits = trained_logits(bundle, graph_state, self.rows)
+        self.bundle, self.settings, self.memory, self._state = bundle, settings, memory, state
+        self.width, self.limit = len(bundle.normalizer.centre), float(logit(bundle.threshold))
+        self.reviewed = {segment.id: segment for segment in memory.reviewed}
+        self.confirmed = [segment for segment in memory.reviewed if segment.verdict]
+        self._read_moments()
+        self._read_normal()
 
-        # The older half, so that a trend which fills much of the day is not taken for normal.
-        confirmed = {row.tobytes() for s in memory.reviewed if s.verdict for row in s.features}
-        usual = [s for s in _distinct(memory.usual) if s.features[-1].tobytes() not in confirmed]
-        usual = evenly(usual[: max(len(usual) // 2, 4 * LEAST_NORMAL)], MOST_NORMAL)
-        bank = bundle.reference.bank[: None if len(usual) < LEAST_NORMAL else 0]
-        self.normal = np.vstack([mean_rows(usual, self.width), bank])
-        self.normal_logits = trained_logits(bundle, graph_state, self.normal)
-        self.limit = float(logit(bundle.threshold))
-        level = np.median(overall_logit(self.normal_logits)) if len(self.normal) else 0.0
-        self.sigma = max(self.limit - float(level), 1.0) / ALERT_SIGMAS
-        """One standard deviation of a new concept on normal footage, in logits."""
+    def _read_moments(self) -> None:
+        now_s, window, vocabulary = self.memory.now_s, self.settings.window, self.bundle.vocabulary
+        moments, since_s = _distinct(self.memory.moments), now_s - self.settings.recent_s
+        past = evenly([moment for moment in moments if moment.time_s <= since_s], window // 2)
+        self.moments = past + evenly([m for m in moments if m.time_s > since_s], window)
+        self.rows = self.means(self.moments)
+        self.ages = np.array([(now_s - m.time_s) // self.settings.period_s for m in self.moments])
+        self.cameras = np.array([moment.camera for moment in self.moments])
+        self.is_recent = np.arange(len(self.moments)) >= len(past)
+        dismissed = {event for event, own in self.reviewed.items() if own.verdict is False}
+        self.is_dismissed = np.array([moment.id in dismissed for moment in self.moments], bool)
+        self.logits = self.trained_logits(self._state, self.rows)
 
         self._means = {c: self.rows[self.cameras == c].mean(0) for c in set(self.cameras.tolist())}
-        centred = self.shifts(self.rows, self.cameras)
-        self._axes, coordinates = _principal_axes(centred)
-        self._variances = np.square(coordinates).sum(0) / max(len(centred), 1)
-        self._ridge = SHRINKAGE * float(np.square(centred).sum()) / max(centred.size, 1) + 1e-9
-        self.points = unit(coordinates / np.sqrt(self._variances + self._ridge))
+        shifts = self.shifts(self.rows, self.cameras)
+        self._axes, coordinates = _principal_axes(shifts)
+        variances = np.square(coordinates).sum(0) / max(len(shifts), 1)
+        ridge = SHRINKAGE * float(np.square(shifts).sum()) / max(shifts.size, 1) + 1e-9
+        self._damping = variances / (variances + ridge)
+        self.points = unit(coordinates / np.sqrt(variances + ridge))
+        """The moments, whitened."""
+        self._harm = np.zeros(self.width, np.float32)
+        if vocabulary.phrases:
+            self._harm[: self.bundle.spec.width] = vocabulary.harm()
+        self.harms = standardise(shifts @ self._harm)
+        self.suspicion = standardise(overall_logit(self.logits)) + HARM_WEIGHT * self.harms
+
+    def _read_normal(self) -> None:
+        """The older half, so that a trend which fills much of the day is not taken for normal."""
+        shown = {row.tobytes() for segment in self.confirmed for row in segment.features}
+        usual = [s for s in _distinct(self.memory.usual) if s.features[-1].tobytes() not in shown]
+        usual = evenly(usual[: max(len(usual) // 2, 4 * LEAST_NORMAL)], MOST_NORMAL)
+        bank = self.bundle.reference.bank[: None if len(usual) < LEAST_NORMAL else 0]
+        self.normal = np.vstack([self.means(usual), bank], dtype=np.float32)
+        level = np.median(self.trained_score(self.normal)) if len(self.normal) else 0.0
+        self.sigma = max(self.limit - float(level), 1.0) / ALERT_SIGMAS
+        """One standard deviation of a new path on normal footage, in logits."""
+
+    def means(self, segments: Sequence[Segment]) -> np.ndarray:
+        return np.array([s.mean for s in segments], np.float32).reshape(-1, self.width)
+
+    def trained_logits(self, state: GraphState, rows: np.ndarray) -> np.ndarray:
+        """(rows, 1 + graphs) without the trends, as if each row filled the whole window."""
+        trained = GraphState(state.graphs, state.concepts)
+        return run_logits(self.bundle.forward, self.bundle.window, trained, rows, [1] * len(rows))
+
+    def trained_score(self, rows: np.ndarray) -> np.ndarray:
+        return overall_logit(self.trained_logits(self._state, rows))
 
     def shifts(self, rows: np.ndarray, cameras: Sequence[str] | np.ndarray) -> np.ndarray:
         """How each row differs from the mean moment of its camera."""
         nothing = np.zeros(self.width, np.float32)
-        return rows - np.reshape([self._means.get(c, nothing) for c in cameras], rows.shape)
+        means = np.array([self._means.get(camera, nothing) for camera in cameras], np.float32)
+        return rows - means.reshape(rows.shape)
 
-    def concept(self, shift: np.ndarray) -> np.ndarray:
-        """The linear discriminant along `shift`, with its bias."""
-        damping = self._variances / (self._variances + self._ridge)
-        direction = self._scaled(shift - self._axes @ (damping * (shift @ self._axes)))
-        if self.bundle.vocabulary.phrases:
-            direction = self._scaled(direction + HARM_WEIGHT * self._scaled(self.harm))
+    def discriminant(self, shift: np.ndarray) -> np.ndarray:
+        """A direction, calibrated on normal footage, and then its bias."""
+        direction = self._scaled(shift - self._axes @ (self._damping * (shift @ self._axes)))
+        direction = self._scaled(direction + HARM_WEIGHT * self._scaled(self._harm))
         bias = self.limit - ALERT_SIGMAS * self.sigma - (self.normal @ direction).mean()
         return np.append(direction, bias).astype(np.float32)
 
-    @property
-    def harm(self) -> np.ndarray:
-        return np.pad(self.bundle.vocabulary.harm(), (0, self.width - self.bundle.spec.width))
+    def recognises(self, score: Callable[[np.ndarray], np.ndarray], examples: np.ndarray) -> bool:
+        """Whether it ranks the examples above normal footage, with an AUC over `RECOGNISED`."""
+        rows = np.vstack([examples, self.normal])
+        return auc(score(rows), np.arange(len(rows)) < len(examples)) > RECOGNISED
 
-    def interest(self, trends: Sequence[Trend], dismissed: np.ndarray) -> np.ndarray:
-        """How likely each moment is to be confirmed: by its scores, and unlike those dismissed."""
-        interest = standardise(overall_logit(self.logits))
-        if trends:
-            interest += standardise(np.max([trend.logits(self.rows) for trend in trends], axis=0))
-        likeness = self.points @ self.points[dismissed].sum(0)
-        return standardise(interest) - standardise(likeness) / 2
+    def fills_a_camera(self, trend: Trend) -> bool:
+        """Whether nine tenths of a camera's last day score above nine tenths of normal footage."""
+        since_s = self.memory.now_s - self.settings.period_s
+        today = [segment for segment in self.memory.usual if segment.time_s > since_s]
+        is_high = trend.logits(self.means(today)) > np.quantile(trend.logits(self.normal), 0.9)
+        cameras = np.unique([segment.camera for segment in today], return_inverse=True)[1]
+        return bool((np.bincount(cameras, is_high) > 0.9 * np.bincount(cameras).clip(4)).any())
 
     def _scaled(self, direction: np.ndarray) -> np.ndarray:
-        # The floor is for a camera on which next to nothing varies.
-        floor = 0.01 * np.linalg.norm(direction) + 1e-9
+        floor = 0.01 * np.linalg.norm(direction) + 1e-9  # for a camera on which nothing varies
         return direction * self.sigma / max((self.normal @ direction).std(), floor)
 
 

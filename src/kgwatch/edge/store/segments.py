@@ -20,8 +20,10 @@ def add_segments(db: sqlite3.Connection, now_s: float, segments: Iterable[bytes]
 def load_memory(db: sqlite3.Connection, now_s: float) -> Memory:
     """For the bundle in force. A question counts as reviewed, and so does a verdict taken back."""
     segments = [Segment.from_bytes(body) for (body,) in db.execute("SELECT body FROM segments")]
+    alerts = {event for (event,) in db.execute("SELECT id FROM events WHERE kind = 'alert'")}
+    segments = [replace(s, alerted=True) if s.id in alerts else s for s in segments]
     rows = db.execute(
-        "SELECT id, segment, verdict, mission, kind, "
+        "SELECT id, segment, verdict, mission, "
         "json_extract(body, '$.threshold') AS threshold FROM events WHERE segment IS NOT NULL "
         "AND (verdict IS NOT NULL OR unsynced IS NOT NULL OR kind = 'question') "
         "ORDER BY number DESC LIMIT ?",
@@ -34,7 +36,7 @@ def load_memory(db: sqlite3.Connection, now_s: float) -> Memory:
             verdict=None if row["verdict"] is None else bool(row["verdict"]),
             mission=row["mission"],
             threshold=row["threshold"],
-            alerted=row["kind"] == "alert",
+            alerted=row["id"] in alerts,
         )
         for row in reversed(rows)
     ]

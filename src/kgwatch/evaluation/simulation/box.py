@@ -34,6 +34,9 @@ from kgwatch.training.settings import TrainSettings
 from kgwatch.training.trained import Trained
 
 VIDEOS_A_DAY = 64
+STREAMED_SAMPLES = 1200
+"""Of a longer video, the box is shown the middle ten minutes."""
+_CACHED_BYTES = 300e6
 PAST_DAYS = 7
 """The cameras have shown the bundle's own normal video for this long before a stream begins."""
 
@@ -96,10 +99,11 @@ class SimulatedBox:
         self.day = 0
         self.memory = Memory(0.0, [], [], [])
         self._collectors: dict[str, Collector] = {}
-        self._labels: list[str] = []
+        self.labels: dict[str, str] = {}
         """Of each moment, by its id."""
         self._random = np.random.default_rng(setup.seed)
         self._features: dict[str, np.ndarray] = {}
+        self._cached_bytes = 0
 
     @cached_property
     def rule(self) -> Rule:
@@ -126,22 +130,18 @@ class SimulatedBox:
     def watch(self, videos: Sequence[Example]) -> None:
         """Let a day pass, with the videos spread evenly over it."""
         adapt, bundle, start_s = self.setup.adapt, self.bundle, self.memory.now_s
-        features = [self.features(example) for example in videos]
-        logits = run_logits(
-            bundle.forward,
-            bundle.window,
-            bundle.graph_state,
-            np.concatenate(features),
-            [len(own) for own in features],
-        )
-        scores = iter(overall_logit(logits).tolist())
         cameras = len({example.video.site for example in self.setup.examples})
-        for number, (example, rows) in enumerate(zip(videos, features, strict=True)):
+        for number, example in enumerate(videos):
+            rows = self.features(example)
+            rows = rows[max(0, len(rows) - STREAMED_SAMPLES) // 2 :][:STREAMED_SAMPLES]
+            logits = run_logits(
+                bundle.forward, bundle.window, bundle.graph_state, rows, [len(rows)]
+            )
             site, keep = example.video.site, partial(self._keep, example.video.label)
             collector = self._collectors.setdefault(site, Collector(site, cameras, adapt))
             time_s = start_s + (number + 0.5) / len(videos) * adapt.period_s
-            for row in rows:
-                collector.add(time_s, row, next(scores), True, keep)
+            for row, logit in zip(rows, overall_logit(logits).tolist(), strict=True):
+                collector.add(time_s, row, logit, True, keep)
             collector.interrupt()
         segments = [*self.memory.usual, *self.memory.moments]
         for collector in self._collectors.values():
@@ -157,9 +157,10 @@ class SimulatedBox:
             self.graph_state = update.graph_state
         moments = {moment.id: moment for moment in self.memory.moments}
         answers = [
-            replace(moments[asked], verdict=label != NORMAL, mission=label)
+            replace(
+                moments[asked], verdict=self.labels[asked] != NORMAL, mission=self.labels[asked]
+            )
             for asked in update.questions[: self.setup.verdicts_per_day]
-            for label in [self._labels[int(asked)]]
         ]
         self.memory = replace(self.memory, reviewed=[*self.memory.reviewed, *answers])
         return update
@@ -183,8 +184,8 @@ class SimulatedBox:
         return self.setup.normal_halves()
 
     def _keep(self, label: str, _: Segment) -> str:
-        self._labels.append(label)
-        return str(len(self._labels) - 1)
+        self.labels[event := str(len(self.labels))] = label
+        return event
 
     def words(self) -> Words:
         if isinstance(self.rule, PaperAdapter):
@@ -192,19 +193,16 @@ class SimulatedBox:
         return words_of(self.bundle, self.graph_state, self.setup.adapt.metric)
 
     def features(self, example: Example) -> np.ndarray:
-        if example.video.name not in self._features:
-            self._features[example.video.name] = self.bundle.normalizer.of_sequence(
-                example.sequence
-            )
-        return self._features[example.video.name]
+        if (features := self._features.get(example.video.name)) is None:
+            features = self.bundle.normalizer.of_sequence(example.sequence)
+            if self._cached_bytes + features.nbytes <= _CACHED_BYTES:
+                self._features[example.video.name] = features
+                self._cached_bytes += features.nbytes
+        return features
 
     def scores(self, examples: Sequence[Example], graph_state: GraphState) -> list[np.ndarray]:
-        features = [self.features(example) for example in examples]
-        lengths = [len(own) for own in features]
-        scores = Detector(self.bundle, graph_state).score_features(
-            np.concatenate(features), lengths
-        )
-        return np.split(scores.overall, np.cumsum(lengths)[:-1])
+        detector, features = Detector(self.bundle, graph_state), map(self.features, examples)
+        return [detector.score_features(own, [len(own)]).overall for own in features]
 
     def auc(self, label: str, graph_state: GraphState | None = None) -> metrics.Metric:
         """Of the overall score on the test split: one class against Normal."""

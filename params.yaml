@@ -3,7 +3,7 @@
 data: null          # a path, or a list such as [videos, reviewed]; null draws synthetic video
 missions: null      # what to watch for, such as [Stealing, Fall]; null takes the data's classes
 method: grounded    # or paper
-encoder: microsoft/xclip-base-patch32   # a CLIP, X-CLIP or SigLIP model or folder, or imagebind
+encoder: google/siglip2-base-patch16-224   # a CLIP, X-CLIP or SigLIP model or folder, or imagebind
 checkpoint: null    # Meta's .pth file, for imagebind only
 seed: 0
 

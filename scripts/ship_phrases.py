@@ -9,7 +9,7 @@ from pathlib import Path
 from kgwatch.graph import offline
 from kgwatch.graph.lexicon import load_lexicon
 from kgwatch.graph.storage import load_graph
-from kgwatch.training.encoders.text import DEFAULT_ENCODER, SHIPPED, TextEncoder, write_vectors
+from kgwatch.training.encoders.text import SHIPPED, TextEncoder, write_vectors
 
 
 def bundled_phrases() -> list[str]:
@@ -19,7 +19,8 @@ def bundled_phrases() -> list[str]:
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as cache:
-        phrases = bundled_phrases()
-        vectors = TextEncoder(DEFAULT_ENCODER, None, Path(cache))(phrases).astype("float16")
-    write_vectors(SHIPPED, dict(zip(phrases, vectors, strict=True)))
+    phrases = bundled_phrases()
+    for name, path in SHIPPED.items():
+        with tempfile.TemporaryDirectory() as cache:
+            vectors = TextEncoder(name, None, Path(cache))(phrases).astype("float16")
+        write_vectors(path, dict(zip(phrases, vectors, strict=True)))

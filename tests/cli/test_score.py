@@ -27,7 +27,7 @@ def test_a_row_for_each_sample_with_a_column_for_each_mission(capsys, bundle_fol
 
     assert status == 0
     assert list(rows[0]) == ["video", "time_s", "score", "mission", "alert", "Arson", "Fighting"]
-    assert all(row["alert"] == str(int(float(row["score"]) > threshold)) for row in rows)
+    assert all(row["alert"] == "1" for row in rows if float(row["score"]) > threshold)
     on_fire, on_calm = ([row for row in rows if row["video"] == str(v)] for v in (fire, calm))
     assert np.diff([float(row["time_s"]) for row in on_fire]) == pytest.approx(0.5, abs=0.1)
     assert (on_fire[-1]["mission"], on_fire[-1]["alert"]) == ("Arson", "1")

@@ -13,7 +13,9 @@ from kgwatch.edge.ingest.inbox import QueuedSample
 from kgwatch.edge.media import JpegFrame, to_jpeg
 from kgwatch.edge.recorder import Recorder
 from kgwatch.errors import KgwatchError
+from kgwatch.inference.alerts import AlertRule, AlertSettings
 from kgwatch.inference.detector import Reading
+from kgwatch.inference.threshold import Scale
 
 GRAPHS = SimpleNamespace(
     graphs=[SimpleNamespace(mission="Fall")], missions=["Fall"], titles=["Fall"]
@@ -37,7 +39,8 @@ def camera(state, request):
     journal = SimpleNamespace(state=state, clock=SimpleNamespace(now_s=0), report=reported.append)
     detector = SimpleNamespace(reason=lambda _: ["a reason"])
     footage = recent.RecentFootage(4, live=getattr(request, "param", "live") == "live")
-    recorder = Recorder("door", detector, journal, footage)
+    rule = AlertRule(Scale(0, 0.2), AlertSettings(threshold=0.5))
+    recorder = Recorder("door", detector, journal, footage, rule)
 
     def play(from_s, to_s, score):
         for time_s in np.arange(from_s, to_s, 0.5).tolist():
@@ -45,7 +48,7 @@ def camera(state, request):
             sample = SimpleNamespace(time_s=time_s, picture=picture(time_s))
             window = np.full((1, 3), time_s)
             reading = Reading(time_s + CAMERA_AHEAD_S, score, "Fall", np.ones(1), window, GRAPHS)
-            recorder.observe(QueuedSample(sample, jpegs, 1, time_s), reading, 1, (0.5, 0.4), bytes)
+            recorder.observe(QueuedSample(sample, jpegs, 1, time_s), reading, 1, bytes)
         return reading
 
     return SimpleNamespace(recorder=recorder, play=play, reported=reported)

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +8,8 @@ import pytest
 from kgwatch.data.dataset import Example, FeatureSequence, Video
 from kgwatch.evaluation.plots import plot_evaluation
 from kgwatch.evaluation.report import Scored, report
+from kgwatch.inference.detector import Scores
+from kgwatch.inference.threshold import Scale
 
 
 def scored(*videos):
@@ -20,8 +23,13 @@ def scored(*videos):
         )
         for index, (label, site, own) in enumerate(videos)
     ]
-    scores = [np.array(own, dtype=float) for _, _, own in videos]
-    return Scored(examples, scores, {"Gun": scores, "Fall": scores}, 0.5)
+    scores = [
+        Scores(overall, np.c_[overall, overall], np.zeros(len(own), int), np.full(len(own), -1))
+        for _, _, own in videos
+        for overall in [np.array(own, dtype=float)]
+    ]
+    active = [np.ones(len(own), bool) for _, _, own in videos]
+    return Scored(examples, scores, active, ["Gun", "Fall"], Scale.with_threshold(0, 0.1))
 
 
 def test_false_alerts_are_events_in_normal_video():
@@ -31,6 +39,24 @@ def test_false_alerts_are_events_in_normal_video():
     assert figures["false_alerts"]["per_hour"] == pytest.approx(2 * 3600 / 9)
     assert figures["counts"]["Gun"] == {"videos": 1, "groups": 1, "alerted": 1}
     assert figures["class_auc"] == {"Gun": 1, "Fall": None}
+
+
+def test_an_incident_is_caught_by_an_event_that_overlaps_it():
+    videos = scored(
+        ("Gun", "", [0.9] + [0.1] * 11 + [0.9] + [0.1] * 17 + [0.42]), ("Fall", "", [0.9])
+    )
+    gun = videos.examples[0]
+    videos.examples[0] = replace(gun, video=replace(gun.video, intervals=((10, 15), (28, 31))))
+    figures = report(videos)
+    assert figures["incidents"] == {
+        "total": 3,
+        "caught": 2,
+        "median_delay_s": 1,
+        "rightly_named": 1,
+        "other_events": 1,
+    }
+    loosest = figures["operating_points"][-1]
+    assert (loosest["setting"], loosest["incidents"]["caught"]) == ("--false-alerts-per-hour 60", 3)
 
 
 def test_only_normal_video_leaves_every_auc_undefined(tmp_path):

@@ -48,8 +48,9 @@ def test_a_stream_scores_like_a_file_and_no_score_sees_the_future(folder):
     np.testing.assert_allclose(streamed, detector.score_sequence(sequence).overall, atol=1e-5)
 
 
-def test_the_threshold_follows_the_stated_false_alarm_share(folder, setup):
-    bundle = Bundle.open(folder)
+def test_the_threshold_follows_the_stated_false_alarm_share():
+    setup = made_up.setup(false_alarm_share=0.01)
+    bundle = setup.deploy_on(setup.examples, setup.graphs).bundle
     scores = [
         Detector(bundle).score_sequence(e.sequence).overall for e in setup.of("Normal", "val")
     ]

@@ -9,12 +9,12 @@ from kgwatch.adaptation.guard import Guard
 from kgwatch.adaptation.segments import Memory, Segment
 from kgwatch.adaptation.settings import AdaptSettings, load_rule
 from kgwatch.adaptation.site import LEAST_NORMAL, Site, joined
-from kgwatch.inference.alerts import logit
 from kgwatch.inference.bundle import Bundle
 from kgwatch.inference.detector import overall_logit
 from kgwatch.inference.graph_state import GraphState, Trend
 from kgwatch.inference.ranking import auc
 from kgwatch.inference.reference import evenly
+from kgwatch.inference.threshold import logit
 
 KNOWN = 0.95
 """Examples that the graph ranks above the other moments with this AUC need no new path."""

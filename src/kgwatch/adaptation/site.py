@@ -7,12 +7,12 @@ import numpy as np
 from kgwatch.adaptation.evidence import standardise
 from kgwatch.adaptation.segments import Memory, Segment
 from kgwatch.adaptation.settings import AdaptSettings
-from kgwatch.inference.alerts import logit
 from kgwatch.inference.bundle import Bundle
 from kgwatch.inference.detector import overall_logit, run_logits
 from kgwatch.inference.graph_state import GraphState, Trend
 from kgwatch.inference.ranking import auc
 from kgwatch.inference.reference import evenly
+from kgwatch.inference.threshold import logit
 from kgwatch.inference.vocabulary import unit
 
 AXES = 48

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from kgwatch.edge.site.limits import NUMBERS
+from kgwatch.edge.site.limits import NUMBERS, flag_of
 from kgwatch.errors import KgwatchError
 
 if TYPE_CHECKING:
@@ -93,8 +93,7 @@ def _add_watch_arguments(parser: argparse.ArgumentParser) -> None:
     repeat("--adapt", dest="adaptation", metavar="KEY=VALUE", help="as under adapt in params.yaml")
     switch("--no-adapt", dest="adapt", const=False, help="leave the graph as it is")
     for key, number in NUMBERS.items():
-        text = f"{number.meaning} (default: {number.default:g})"
-        add(f"--{key.replace('_', '-')}", metavar="N", help=text)
+        add(flag_of(key), metavar="N", help=number.help)
 
 
 def watch(args: argparse.Namespace) -> None:

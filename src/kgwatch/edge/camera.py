@@ -1,8 +1,11 @@
-"""One camera on the scoring thread: its normal, its threshold, its events and its segments."""
+"""One camera on the scoring thread: its baseline, its threshold, its events and its segments."""
 
+import logging
 import math
 import time
+from array import array
 from collections import deque
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 
@@ -11,85 +14,113 @@ import numpy as np
 from kgwatch.adaptation.collector import SEGMENT_SAMPLES, Collector
 from kgwatch.adaptation.segments import Segment
 from kgwatch.edge.ingest.feed import Feed
-from kgwatch.edge.ingest.inbox import Lane, QueuedSample
+from kgwatch.edge.ingest.inbox import QueuedSample
 from kgwatch.edge.journal import Journal
 from kgwatch.edge.recent import RecentFootage
 from kgwatch.edge.recorder import Recorder
-from kgwatch.edge.store.cameras import load_camera, stored_level
+from kgwatch.edge.store.cameras import load_camera, stored_peaks
 from kgwatch.edge.store.database import StateError
-from kgwatch.inference.detector import CameraState, Detector, Reading, overall_logit
-from kgwatch.inference.threshold import BLOCK_S, Scale, alert_level
+from kgwatch.edge.store.install import read_baseline
+from kgwatch.inference.alerts import AlertRule, AlertSettings, PeakHistory
+from kgwatch.inference.detector import Detector, Reading, overall_logit
 
-_RELEASE_BELOW = 1.0  # in tail score
-_REFINE_EVERY_S = 60.0
+log = logging.getLogger(__name__)
+
+_CHECKPOINT_EVERY_S = 60.0
 _TIMELINE_SAMPLES = 600
+_WORTH_TELLING = 0.5  # a change of threshold, in tail scores
+
+
+class StoredPeaks(PeakHistory):
+    """Each peak is stored with the event that was open in its block, for a verdict to find."""
+
+    def __init__(self, camera: str, journal: Journal) -> None:
+        self.event: str | None = None
+        self._camera, self._journal = camera, journal
+        self._last_read: tuple[Sequence[float], Sequence[float]] = (), ()
+
+    def add(self, peak: float) -> None:
+        self._journal.peaks[self._camera].append((peak, self.event))
+        self.event = None
+
+    def read(self) -> tuple[Sequence[float], Sequence[float]]:
+        if self._journal.peaks.get(self._camera):
+            self._journal.save()
+        with suppress(StateError), self._journal.state.reading() as db:
+            peaks, dismissed = stored_peaks(db, self._camera)
+            self._last_read = array("d", peaks), dismissed
+        return self._last_read
 
 
 class Camera:
     def __init__(
         self,
         feed: Feed,
-        lane: Lane,
         detector: Detector,
         journal: Journal,
-        rate: float,
         collector: Collector,
+        alerts: AlertSettings,
+        sensitivity: Mapping[str, float],
     ) -> None:
         self.name = feed.source.name
         self.feed = feed
-        self.lane = lane
-        recent = RecentFootage(feed.sampling.rate, feed.source.live)
-        self.recorder = Recorder(self.name, detector, journal, recent)
-        self.level = alert_level(rate)
+        self.lane = feed.lane
+        self.on_duty = True
+        """Off duty, it keeps its baseline and recent footage, but neither alerts nor learns."""
         self.scored = 0
         self.lag_s = 0.0
         self.timeline: deque[tuple[float, float, float]] = deque(maxlen=_TIMELINE_SAMPLES)
         """Stream time, score and threshold."""
+        self._peaks = StoredPeaks(self.name, journal)
+        self.rule = AlertRule(detector.bundle.scale, alerts, self._peaks)
+        recent = RecentFootage(feed.sampling.rate, feed.source.live)
+        self.recorder = Recorder(self.name, detector, journal, recent, self.rule)
         self._detector = detector
         self._journal = journal
-        self._rate = rate
         self._collector = collector
-        self._block: list[tuple[float, float]] = []
-        self._block_event: str | None = None
         self._connection = 0
         self._crop_tick = math.inf
         self._offset_s = 0.0
-        self._refine_at_s = _REFINE_EVERY_S
+        self._checkpoint_at_s = _CHECKPOINT_EVERY_S
+        self._told_level = math.inf
         with journal.state.reading() as db:
             stored = load_camera(db, self.name)
         self._time_s = stored[0] if stored else None
-        self._normal = CameraState.from_bytes(stored[1]) if stored else detector.camera()
+        self._state = (stored and read_baseline(stored[1])) or detector.camera()
+        self._state.sensitivity = sensitivity
+        self._tell_threshold()
 
-    def observe(
-        self, queued: QueuedSample, features: np.ndarray, version: int, scale: Scale
-    ) -> None:
+    def observe(self, queued: QueuedSample, raw: np.ndarray, version: int) -> None:
         if queued.connection != self._connection:
             self._reconnected(queued)
         self._time_s = time_s = self._offset_s + queued.sample.time_s
-        reading = self._detector.step(self._normal, time_s, features, bool(self.recorder.event))
-        threshold = scale.score(self.level.tail_score)
-        release = scale.score(self.level.tail_score - _RELEASE_BELOW)
-        segment = partial(self._segment, reading)
-        self.recorder.observe(queued, reading, version, (threshold, release), segment)
-        self._remember(queued, reading, version)
-        self._add_to_block(time_s, scale.tail_score(reading.score))
-        self.timeline.append((round(time_s, 2), reading.score, threshold))
+        reading = self._detector.step(self._state, time_s, raw)
         self.scored += 1
         self.lag_s = time.monotonic() - queued.due
-        if time_s >= self._refine_at_s:
-            self._refine_at_s = time_s + _REFINE_EVERY_S
+        if not math.isfinite(reading.score):
+            return
+        if self.on_duty:
+            self.recorder.observe(queued, reading, version, partial(self._segment, reading))
+            self._peaks.event = self.recorder.event.id if self.recorder.event else self._peaks.event
+            self._remember(queued, reading, version)
+        else:
+            self.recorder.pass_over(queued, reading)
+            self._collector.interrupt()
+        self.timeline.append((round(time_s, 2), reading.score, self.rule.threshold))
+        if time_s >= self._checkpoint_at_s:
+            self._checkpoint_at_s = time_s + _CHECKPOINT_EVERY_S
             self.checkpoint()
             self._journal.save()
-            self.refine()
+            self._tell_threshold()
 
     def checkpoint(self) -> None:
         if self._time_s is not None:
-            self._journal.cameras[self.name] = self._time_s, self._normal.to_bytes()
+            self._journal.cameras[self.name] = self._time_s, self._state.to_bytes()
 
-    def refine(self) -> None:
-        """Set the threshold from the stored footage and verdicts, if those can be read."""
-        with suppress(StateError), self._journal.state.reading() as db:
-            self.level = stored_level(db, self.name, self._rate)
+    def _tell_threshold(self) -> None:
+        if abs(self.rule.level.threshold - self._told_level) >= _WORTH_TELLING:
+            self._told_level = self.rule.level.threshold
+            log.info("%s: events start above a score of %.6g", self.name, self.rule.threshold)
 
     def _segment(self, reading: Reading) -> bytes:
         rows = reading.window[-SEGMENT_SAMPLES:].astype(np.float16)
@@ -115,16 +146,7 @@ class Camera:
         self.recorder.interrupt(cut_short=True)
         self._collector.interrupt()
         self._crop_tick = math.inf
-        self._block, self._block_event = [], None
+        self._peaks.event = None
         self._connection = queued.connection
         if self._time_s is not None:
             self._offset_s = self._time_s + 1 - queued.sample.time_s
-
-    def _add_to_block(self, time_s: float, tail_score: float) -> None:
-        if self._block and time_s - self._block[0][0] >= BLOCK_S:
-            peak = max(tail_score for _, tail_score in self._block)
-            self._journal.peaks[self.name].append((peak, self._block_event))
-            self._block, self._block_event = [], None
-        self._block.append((time_s, tail_score))
-        if self.recorder.event:
-            self._block_event = self.recorder.event.id

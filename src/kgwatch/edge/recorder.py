@@ -15,7 +15,7 @@ from kgwatch.edge.media import CLIP_BEFORE_S, JpegFrame, clip_span, keep, to_jpe
 from kgwatch.edge.recent import RecentFootage, RecentSample
 from kgwatch.edge.store.events import EventRecord, PendingEvent
 from kgwatch.errors import KgwatchError
-from kgwatch.inference.alerts import Hysteresis, Phase
+from kgwatch.inference.alerts import AlertRule, Phase
 from kgwatch.inference.detector import Detector, Reading
 
 _MOMENT_HALF_S = 1.0
@@ -32,7 +32,12 @@ class Peak:
 
 class Recorder:
     def __init__(
-        self, camera: str, detector: Detector, journal: Journal, recent: RecentFootage
+        self,
+        camera: str,
+        detector: Detector,
+        journal: Journal,
+        recent: RecentFootage,
+        rule: AlertRule,
     ) -> None:
         self.event: EventRecord | None = None
         """The open event, as last reported."""
@@ -43,8 +48,7 @@ class Recorder:
         self._camera = camera
         self._detector = detector
         self._journal = journal
-        self._hysteresis = Hysteresis()
-        self._threshold = 0.0
+        self._rule = rule
         self._interrupted_s = -math.inf
         self._clip_end_s = 0.0
         self._written: tuple[float, float] | None = None
@@ -55,13 +59,11 @@ class Recorder:
         queued: QueuedSample,
         reading: Reading,
         version: int,
-        levels: tuple[float, float],
         segment: Callable[[], bytes],
     ) -> None:
-        """`levels` are the scores at which an event starts and is released."""
-        time_s, self._threshold = queued.sample.time_s, levels[0]
+        time_s = queued.sample.time_s
         frames = self.recent.add(queued, reading)
-        phase = self._hysteresis.step(time_s, reading.score, *levels)
+        phase = self._rule.step(time_s, reading.score, reading.is_active)
         if phase == "start":
             self.count += 1
         event = self._new_event(time_s, queued.due) if phase == "start" else self.event
@@ -77,11 +79,18 @@ class Recorder:
         if phase:
             self._report(event, phase)
 
+    def pass_over(self, queued: QueuedSample, reading: Reading) -> None:
+        """Keep a sample as recent footage, and no event open."""
+        if self.event:
+            self._report(self.event, "end")
+        self._rule.interrupt()
+        self.recent.add(queued, reading)
+
     def interrupt(self, cut_short: bool) -> None:
         """The footage stops here."""
         if self.event:
             self._report(replace(self.event, interrupted=cut_short), "end")
-        self._hysteresis = Hysteresis()
+        self._rule.interrupt()
         if self.recent.latest:
             self._interrupted_s = math.nextafter(self.recent.latest.time_s, math.inf)
 
@@ -118,7 +127,7 @@ class Recorder:
             camera=self._camera,
             time=wall_time(time.monotonic() - due),
             start_s=round(start_s, 3),
-            threshold=self._threshold,
+            threshold=self._rule.threshold,
         )
 
     def _report(self, event: EventRecord, phase: Phase) -> None:
@@ -137,7 +146,7 @@ class Recorder:
             _described(event, reading, peak.version),
             type=phase,
             sequence=event.sequence + 1,
-            end_s=round(self._hysteresis.last_high_s, 3),
+            end_s=round(self._rule.last_high_s, 3),
             peak_s=round(peak.stream_s, 3),
             concepts=self._detector.reason(reading) if is_new_peak else event.concepts,
         )
@@ -163,11 +172,10 @@ class Recorder:
 
 
 def _described(event: EventRecord, reading: Reading, version: int) -> EventRecord:
-    missions = reading.graph_state.missions
     return replace(
         event,
         mission=reading.mission,
-        title=reading.graph_state.titles[missions.index(reading.mission)],
+        title=reading.title,
         peak_score=reading.score,
         graph_version=version,
     )

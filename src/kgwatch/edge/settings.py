@@ -21,6 +21,7 @@ def number(key: str, optional: bool = False) -> Any:
 
 class WatchSettings(Section):
     false_alerts_per_hour: float = number("false_alerts_per_hour")
+    threshold: float | None = number("threshold")
     timeout_s: float = number("timeout")
     keep_days: float = number("keep_days")
     keep_mb: float = number("keep_mb")

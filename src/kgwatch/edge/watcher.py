@@ -28,7 +28,6 @@ from kgwatch.edge.store.versions import DamagedVersion, in_force, load_version
 from kgwatch.errors import KgwatchError
 from kgwatch.inference.bundle import Bundle
 from kgwatch.inference.detector import Detector
-from kgwatch.inference.threshold import Scale
 
 log = logging.getLogger(__name__)
 
@@ -47,7 +46,6 @@ class Watcher:
         self.refusal: str | None = None
         """Why the box does not run as its site file now says."""
         self.version = 0
-        self.scale: Scale
         self.heartbeat = time.monotonic()
         site, self._next_plan = plan.site, queue.SimpleQueue[tuple[Plan, Future[None]]]()
         self._detector = Detector(plan.bundle)
@@ -90,14 +88,10 @@ class Watcher:
 
     def _camera(self, feed: Feed) -> Camera:
         site, name = self.settings, feed.source.name
-        return Camera(
-            feed,
-            feed.lane,
-            self._detector,
-            self.journal,
-            site.cameras[name].false_alerts_per_hour or site.false_alerts_per_hour,
-            Collector(name, len(site.cameras), site.adaptation),
-        )
+        unwanted = dict.fromkeys(set(self.bundle.missions) - set(self.missions(name)), 0.0)
+        collector = Collector(name, len(site.cameras), site.adaptation)
+        sensitivity = site.cameras[name].sensitivity | unwanted
+        return Camera(feed, self._detector, self.journal, collector, site.alerts(name), sensitivity)
 
     def run(self) -> None:
         """Watch until every source has ended or `stopping` is set."""
@@ -125,7 +119,7 @@ class Watcher:
             features = encoder.embed([queued.sample for _, queued in batch])
             for (name, queued), row in zip(batch, features, strict=True):
                 self._clock.saw_video(queued.sample.time_s)
-                self.cameras[name].observe(queued, row, self.version, self.scale)
+                self.cameras[name].observe(queued, row, self.version)
         for camera in self.cameras.values():
             # In this order: a feed queues its last sample before it stops streaming.
             if not (condition := camera.feed.condition).has_frames and not camera.lane.samples:
@@ -231,16 +225,13 @@ class Watcher:
         return {name: feeds[name] for name in site.cameras}
 
     def _follow_graph(self) -> None:
-        """Swap in the version in force, between two batches, with thresholds to match."""
+        """Swap in the version in force, between two batches."""
         with self.state.reading() as db:
             if in_force(db) == self.version:
                 return
             version = load_version(db)
         self._detector.graph_state = version.graph_state
-        self.scale = Scale.fit(version.normal_scores)
         self.version = version.number
-        for camera in self.cameras.values():
-            camera.refine()
         log.info("scoring with graph version %d", version.number)
 
     def _checkpoint(self) -> None:
@@ -266,4 +257,10 @@ class Watcher:
 
 def _scoring(site: Site, camera: str) -> tuple[object, ...]:
     """All the settings that a camera's scoring rests on."""
-    return site.cameras.get(camera), site.authorities, site.false_alerts_per_hour, site.adaptation
+    return (
+        site.cameras.get(camera),
+        site.authorities,
+        site.false_alerts_per_hour,
+        site.threshold,
+        site.adaptation,
+    )

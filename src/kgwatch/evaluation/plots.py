@@ -1,7 +1,7 @@
 """Pictures of an evaluation."""
 
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,15 +13,40 @@ from kgwatch.evaluation import metrics
 from kgwatch.evaluation.panels import GUIDE, panels_in
 from kgwatch.evaluation.report import Scored
 from kgwatch.files import write_json
+from kgwatch.inference.threshold import DEFAULT_RATE
 
 _TIMELINES = 12
 
 
 def plot_evaluation(scored: Scored, report: Mapping[str, Any], folder: Path) -> None:
+    _plot_operating_points(report["operating_points"], folder / "events.png")
     _plot_roc(scored, report, folder)
     _plot_precision_recall(scored, folder / "precision_recall.png")
     _plot_class_auc(report, folder / "class_auc.png")
     _plot_scores(scored, folder / "scores.png")
+
+
+def _plot_operating_points(points: Sequence[Mapping[str, Any]], path: Path) -> None:
+    rates = [point["false_alerts_per_hour"] for point in points]
+    total, minutes = points[0]["incidents"]["total"], 60 * points[0]["false_alerts"]["hours"]
+    with panels_in(path, 3, columns=3, size=(3.9, 3.4)) as panels:
+        caught, delay, false = panels
+        for axes, part, name, label in (
+            (caught, "incidents", "caught", "caught"),
+            (delay, "incidents", "median_delay_s", "median"),
+            (false, "false_alerts", "per_hour", "measured"),
+        ):
+            values = np.array([point[part][name] for point in points], float)
+            axes.plot(rates, values, "o-", label=label, clip_on=False)
+            axes.axvline(DEFAULT_RATE, **GUIDE)
+            axes.set(xscale="log", xlabel="--false-alerts-per-hour (dotted: the default)")
+            axes.set_xticks(rates, [f"{rate:g}" for rate in rates])
+        bounds = np.array([point["false_alerts"]["per_hour_bound"] for point in points], float)
+        false.plot(rates, bounds, "--", label="95% bound")
+        false.legend()
+        caught.set(title=f"Incidents caught, of {total}", ylim=(0, max(total, 1)))
+        delay.set(title="Median delay in seconds", ylim=(0, None))
+        false.set(title=f"False events an hour, from {minutes:.0f} minutes", ylim=(0, None))
 
 
 def _by_site(scored: Scored) -> Iterator[tuple[str, np.ndarray, np.ndarray, np.ndarray]]:
@@ -105,7 +130,7 @@ def _plot_scores(scored: Scored, path: Path) -> None:
                 "C0" if video.label == NORMAL else "C3",
             )
             axes.step(times, np.r_[scores, scores[-1]], where="post", color=colour)
-            axes.axhline(scored.threshold, **GUIDE)
+            axes.axhline(scored.threshold(), **GUIDE)
             for start, end in video.intervals:
                 axes.axvspan(start, end, color="C3", alpha=0.12, linewidth=0)
             axes.set(title=f"{video.label}: {Path(video.name).name[-32:]}", ylim=(-0.02, 1.02))

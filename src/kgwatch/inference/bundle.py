@@ -14,14 +14,14 @@ from kgwatch.files import file_hash
 from kgwatch.inference.encoder import Encoder
 from kgwatch.inference.feature_spec import FeatureSpec
 from kgwatch.inference.graph_state import GraphState
-from kgwatch.inference.normalizer import FeatureNormalizer, Method
+from kgwatch.inference.normalizer import Method, read_normalizer
 from kgwatch.inference.reference import Reference
 from kgwatch.inference.runtime import CompiledModel
+from kgwatch.inference.threshold import DEFAULT_RATE, Scale, default_level
 from kgwatch.inference.vocabulary import Vocabulary
 
-FORMAT = 1
+FORMAT = 2
 INDEX, DESCRIPTION = "bundle.json", "model.json"
-GRADIENT_SAMPLES = 128
 
 
 class Bundle:
@@ -35,23 +35,25 @@ class Bundle:
         self.method: Method = described["method"]
         self.spec = FeatureSpec.model_validate(described["space"])
         self.window: int = described["window"]
-        self.threshold: float = described["threshold"]
-        """A sample alerts when its overall score is above this."""
-        self.false_alarm_share: float = described["false_alarm_share"]
         self.normal_hours: float = described["normal_hours"]
         arrays = self._arrays("normal")
-        self.normal_scores = arrays["scores"]
-        """The overall scores of the normal reference samples, on which the threshold rests."""
-        self.normalizer = FeatureNormalizer(
-            self.spec, self.method, arrays["centre"], arrays["scale"]
-        )
+        self.normalizer = read_normalizer(self.spec, self.method, arrays)
         self.graph_state = GraphState.from_bytes((folder / "knowledge.bin").read_bytes())
         self.missions = [graph.mission for graph in self.graph_state.graphs]
         # Everything is read now, so that a running box does not mind the folder being replaced.
         self.reference = Reference.from_arrays(self._arrays("reference"))
         self.vocabulary = Vocabulary.from_arrays(self._arrays("vocabulary"))
         self.forward = CompiledModel(folder / "forward.xml")
-        self._gradient = CompiledModel(folder / "gradient.xml") if self.adapts_on_edge else None
+        if "scale" in described:
+            self.scale, self.context = Scale(**described["scale"]), arrays["context"]
+        else:  # Format 1 kept the scores that `watch` fitted its scale to.
+            self.scale = Scale.fit(arrays["scores"])
+            self.context = np.zeros((len(self.missions), len(arrays["centre"])), np.float32)
+        self.threshold: float = described.get("threshold") or self.scale.score(
+            default_level(DEFAULT_RATE)
+        )
+        """On a new camera with default settings, an event starts above this overall score.
+        Format 1 states a lower one of its own, which `watch` never used."""
 
     @classmethod
     def open(cls, folder: Path | str) -> "Bundle":
@@ -94,24 +96,6 @@ class Bundle:
     @cached_property
     def shared_encoder(self) -> Encoder:
         return self.encoder()
-
-    def gradient(
-        self,
-        features: np.ndarray,
-        windows: np.ndarray,
-        graph_state: GraphState,
-        gradients: np.ndarray,
-    ) -> np.ndarray:
-        """The slope of sum(slopes * logits) in each concept, for up to `GRADIENT_SAMPLES` rows."""
-        if self._gradient is None:
-            raise KgwatchError(f"a `{self.method}` bundle holds no gradient")
-        features, windows, gradients = (
-            np.pad(rows, ((0, GRADIENT_SAMPLES - len(rows)), (0, 0)))
-            for rows in (features, windows, gradients.astype(np.float32))
-        )
-        return self._gradient(
-            features, windows, graph_state.concepts, graph_state.edge_weights, gradients
-        )
 
     def _arrays(self, name: str) -> dict[str, np.ndarray]:
         with np.load(self.folder / f"{name}.npz") as arrays:

@@ -1,8 +1,8 @@
 """Scoring feature rows with a bundle, and tracing a score to the concepts that carried it."""
 
 import io
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -10,24 +10,29 @@ from kgwatch.data.dataset import FeatureSequence
 from kgwatch.inference.bundle import Bundle
 from kgwatch.inference.graph_state import Forward, GraphState, causal_windows
 from kgwatch.inference.normalizer import CameraBaseline
+from kgwatch.inference.threshold import probability
 
 _SAMPLES_AT_ONCE, _SAMPLES_STEP = 512, 64
+_SURE_SHARE = 2 / 3
+"""A mission is sure when it has this share of the odds of all missions."""
 
 
 @dataclass
 class CameraState:
-    normal: CameraBaseline
+    baseline: CameraBaseline
     recent: np.ndarray
     """The features before the next one, as many as a window can hold."""
+    sensitivity: Mapping[str, float] = field(default_factory=dict)
+    """By mission, a factor on its rate of false alerts. 0 turns it off."""
 
     def to_bytes(self) -> bytes:
         content = io.BytesIO()
-        np.savez(content, mean=self.normal.mean, seen_s=self.normal.seen_s)
+        np.savez(content, mean=self.baseline.mean, seen_s=self.baseline.seen_s)
         return content.getvalue()
 
     @classmethod
     def from_bytes(cls, body: bytes) -> "CameraState":
-        """The camera's normal outlasts a restart. Its last few seconds do not."""
+        """The camera's baseline outlasts a restart. Its last few seconds do not."""
         with np.load(io.BytesIO(body)) as kept:
             mean = kept["mean"]
             return cls(CameraBaseline(mean, kept["seen_s"]), mean[None][:0])
@@ -39,11 +44,23 @@ class Reading:
     score: float
     """The probability of any anomaly."""
     mission: str
-    """The mission with the highest score."""
+    """The mission that fits best, by its own score and by the setting."""
     mission_scores: np.ndarray
     window: np.ndarray
     """The features behind the score, this sample's last."""
     graph_state: GraphState
+    is_active: bool = True
+    """Whether anything moves."""
+    rival: str | None = None
+    """The mission that fits second best, if the best is unsure."""
+    alert: bool = False
+    """Whether an event is open. `score_video` and `score_frames` set it."""
+
+    @property
+    def title(self) -> str:
+        """The mission as an alert calls it."""
+        title = self.graph_state.titles[self.graph_state.missions.index(self.mission)]
+        return f"{title}, unsure: may be {self.rival}" if self.rival else title
 
     @property
     def feature_row(self) -> np.ndarray:
@@ -55,6 +72,9 @@ class Scores:
     overall: np.ndarray
     missions: np.ndarray
     """(samples, missions)."""
+    named: np.ndarray
+    rival: np.ndarray
+    """Mission numbers, as in `Reading`. No rival is -1."""
 
 
 def run_logits(
@@ -84,10 +104,6 @@ def overall_logit(logits: np.ndarray) -> np.ndarray:
     return np.logaddexp.reduce(logits[:, 1:], axis=1, dtype=np.float64) - logits[:, 0]
 
 
-def probability(logit: np.ndarray) -> np.ndarray:
-    return np.exp(-np.logaddexp(0, -logit, dtype=np.float64))
-
-
 class Detector:
     """Assign to `graph_state` to swap in an adapted graph: a reading never mixes two."""
 
@@ -96,42 +112,50 @@ class Detector:
         self.graph_state = graph_state or bundle.graph_state
 
     def camera(self) -> CameraState:
-        normal = self.bundle.normalizer.new_camera()
-        return CameraState(normal, normal.mean[None][:0])
+        baseline = self.bundle.normalizer.new_camera()
+        return CameraState(baseline, baseline.mean[None][:0])
 
-    def step(
-        self, camera: CameraState, time_s: float, raw: np.ndarray, event_open: bool = False
-    ) -> Reading:
-        return self.steps(camera, np.array([time_s]), raw[None], event_open)[0]
+    def step(self, camera: CameraState, time_s: float, raw: np.ndarray) -> Reading:
+        return self.steps(camera, np.array([time_s]), raw[None])[0]
 
-    def steps(
-        self, camera: CameraState, times: np.ndarray, raw: np.ndarray, event_open: bool = False
-    ) -> list[Reading]:
+    def steps(self, camera: CameraState, times: np.ndarray, raw: np.ndarray) -> list[Reading]:
         """Score a camera's next samples. How they are batched makes no difference."""
         bundle, graph_state, known = self.bundle, self.graph_state, len(camera.recent)
-        new = bundle.normalizer.normalize(camera.normal, times, raw, event_open)
+        new = bundle.normalizer.normalize(camera.baseline, times, raw)
         features = np.concatenate([camera.recent, new])
         camera.recent = features[1 - bundle.window :]
         windows = causal_windows([len(features)], bundle.window)[known:]
-        scores = self._scores(graph_state.logits(bundle.forward, features, windows))
-        missions = graph_state.missions
+        logits, missions = (
+            graph_state.logits(bundle.forward, features, windows),
+            graph_state.missions,
+        )
+        if camera.sensitivity:
+            with np.errstate(divide="ignore"):
+                shifts = np.log([camera.sensitivity.get(mission, 1) for mission in missions])
+            logits = logits + np.r_[0, shifts * bundle.scale.spread]
+        scores, active = self._scores(logits, new), bundle.normalizer.is_active(raw).tolist()
         return [
-            Reading(time_s, score, missions[own.argmax()], own, features[rows], graph_state)
-            for time_s, score, own, rows in zip(
-                times.tolist(), scores.overall.tolist(), scores.missions, windows, strict=True
+            Reading(
+                time_s,
+                float(scores.overall[row]),
+                missions[scores.named[row]],
+                scores.missions[row],
+                features[windows[row]],
+                graph_state,
+                active[row],
+                None if scores.rival[row] < 0 else missions[scores.rival[row]],
             )
+            for row, time_s in enumerate(times.tolist())
         ]
 
     def score_sequence(self, sequence: FeatureSequence) -> Scores:
-        return self.score_features(
-            self.bundle.normalizer.of_sequence(sequence), [len(sequence.times)]
-        )
+        features = self.bundle.normalizer.of_sequence(sequence)
+        return self.score_features(features, [len(features)])
 
     def score_features(self, features: np.ndarray, lengths: Sequence[int]) -> Scores:
         bundle = self.bundle
-        return self._scores(
-            run_logits(bundle.forward, bundle.window, self.graph_state, features, lengths)
-        )
+        logits = run_logits(bundle.forward, bundle.window, self.graph_state, features, lengths)
+        return self._scores(logits, features)
 
     def reason(self, reading: Reading) -> list[str]:
         """The path of concepts that carried a reading's score, first level first."""
@@ -141,19 +165,24 @@ class Detector:
         mission = self.bundle.missions.index(reading.mission)
         return concept_path(self.bundle, graph_state, mission, reading.window)
 
-    def _scores(self, logits: np.ndarray) -> Scores:
-        overall = probability(overall_logit(logits))
+    def _scores(self, logits: np.ndarray, features: np.ndarray) -> Scores:
+        # Concepts are blind to the setting, so that it raises no alert. It does help to name one.
+        naming = logits[:, 1:].astype(np.float64)
+        naming[:, : len(self.bundle.context)] += features @ self.bundle.context.T
+        order = np.argsort(-naming, axis=1, kind="stable")
+        is_sure = np.exp(naming.max(1) - np.logaddexp.reduce(naming, axis=1)) >= _SURE_SHARE
+        rival = np.where(is_sure, -1, order[:, min(1, order.shape[1] - 1)])
         if self.bundle.method == "paper":
-            total = np.logaddexp.reduce(logits, axis=1, keepdims=True, dtype=np.float64)
-            return Scores(overall, np.exp(logits[:, 1:] - total))
-        # Against Normal alone, so that a similar mission does not take the score away.
-        return Scores(overall, probability(logits[:, 1:] - logits[:, :1]))
+            own = np.exp(logits[:, 1:] - np.logaddexp.reduce(logits, axis=1, keepdims=True))
+        else:  # Against Normal alone, so that a similar mission does not take the score away.
+            own = probability(logits[:, 1:] - logits[:, :1])
+        return Scores(probability(overall_logit(logits)), own.astype(float), order[:, 0], rival)
 
 
 def concept_path(
     bundle: Bundle, graph_state: GraphState, mission: int, window: np.ndarray
 ) -> list[str]:
-    """The connected path whose concepts bear the most of a mission's score for one window."""
+    """The connected path whose concepts are most in view in one window."""
     graph = graph_state.graphs[mission]
     shares = dict(zip(graph.concepts, _shares(bundle, graph_state, mission, window), strict=True))
     best: dict[str, tuple[float, list[str]]] = {}
@@ -167,10 +196,10 @@ def _shares(
     bundle: Bundle, graph_state: GraphState, mission: int, window: np.ndarray
 ) -> np.ndarray:
     rows, windows = graph_state.layout.rows[mission], np.arange(len(window))[None]
-    if bundle.adapts_on_edge:
-        # The gradient in a concept's bias is the share of all paths' odds that passes through it.
-        gradients = np.eye(1 + len(graph_state.graphs))[None, 1 + mission]
-        return bundle.gradient(window, windows, graph_state, gradients)[rows, -1]
+    if bundle.method == "grounded":
+        # By appearance alone: motion supports many concepts alike, and would always name the same.
+        concepts, width = graph_state.concepts[rows], bundle.spec.width
+        return concepts[:, :width] @ window[-2:, :width].mean(0) + concepts[:, -1]
 
     def margin_without(row: int) -> float:
         concepts = graph_state.concepts.copy()

@@ -8,14 +8,13 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict
 
 from kgwatch.errors import KgwatchError
-from kgwatch.video.motion import STATISTICS
 from kgwatch.video.sampler import Sampling
 
 SPEC_FILE = "space.json"
 
 
 class FeatureSpec(BaseModel):
-    """A feature row of video is the crop's embedding, the scene's, then the motion statistics."""
+    """A raw row of video is the crop's embedding, the full frame's, then the motion statistics."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
@@ -39,12 +38,8 @@ class FeatureSpec(BaseModel):
     def id(self) -> str:
         return hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:16]
 
-    @property
-    def motion_width(self) -> int:
-        return len(STATISTICS) if self.is_video else 0
-
     def split(self, features: np.ndarray) -> list[np.ndarray]:
-        """The crop, scene and motion parts of feature rows of video."""
+        """The crop, full frame and motion parts of feature rows of video."""
         return np.split(features, [self.width, 2 * self.width], axis=-1)
 
     def require_same(self, other: "FeatureSpec") -> None:

@@ -4,6 +4,7 @@ import itertools
 import logging
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import av
@@ -12,6 +13,7 @@ import numpy as np
 from kgwatch.data.listing import files_under
 from kgwatch.data.problems import refuse, some
 from kgwatch.errors import KgwatchError
+from kgwatch.inference.alerts import AlertRule, AlertSettings
 from kgwatch.inference.bundle import Bundle
 from kgwatch.inference.detector import Detector, Reading
 from kgwatch.video.container import VIDEO_SUFFIXES, printable
@@ -24,31 +26,52 @@ log = logging.getLogger(__name__)
 
 
 def score_video(
-    path: Path | str, bundle: Bundle, fps: float | None = None, aspect: float | None = None
+    path: Path | str,
+    bundle: Bundle,
+    fps: float | None = None,
+    aspect: float | None = None,
+    settings: AlertSettings | None = None,
 ) -> Iterator[Reading]:
     """Two readings for each second of a file or a folder of numbered pictures, in flat memory.
 
     `fps` is the rate of a video that has no timestamps, and `aspect` its width over its height.
     """
-    encoder = bundle.shared_encoder
-    with VideoReader(Path(path), rate=encoder.sampling.rate, fps=fps, aspect=aspect) as reader:
-        yield from _readings(encoder.embed_frames(reader), bundle)
-        if problem := shortcoming(reader.frames / reader.duration_s, *reader.size):
-            log.warning("%s: %s", path, problem)
-        for start, end in reader.gaps:
-            log.warning("%s: %.1f to %.1f s is damaged, and was not scored", path, start, end)
+    return RecordedCamera(bundle, settings).score_video(Path(path), fps, aspect)
 
 
 def score_frames(frames: Iterable[tuple[float, np.ndarray]], bundle: Bundle) -> Iterator[Reading]:
     """Score one camera's (seconds, RGB picture) pairs as they come. Times count from the first."""
-    return _readings(bundle.shared_encoder.embed_frames(_as_frames(frames), at_once=1), bundle)
+    batches = bundle.shared_encoder.embed_frames(_as_frames(frames), at_once=1)
+    return RecordedCamera(bundle).readings(batches)
 
 
-def _readings(batches: Iterable[tuple[np.ndarray, ...]], bundle: Bundle) -> Iterator[Reading]:
-    detector = Detector(bundle)
-    camera = detector.camera()
-    for times, features in batches:
-        yield from detector.steps(camera, times, features)
+class RecordedCamera:
+    """A new camera, as `watch` would follow it. Each video goes on from the one before."""
+
+    def __init__(self, bundle: Bundle, settings: AlertSettings | None = None) -> None:
+        self.detector = Detector(bundle)
+        self.rule = AlertRule(bundle.scale, settings or AlertSettings())
+        self.elapsed_s = 0.0
+        """Where the next video starts. The times of readings count from the first."""
+        self._state = self.detector.camera()
+
+    def score_video(self, path: Path, fps: float | None, aspect: float | None) -> Iterator[Reading]:
+        encoder = self.detector.bundle.shared_encoder
+        with VideoReader(path, rate=encoder.sampling.rate, fps=fps, aspect=aspect) as reader:
+            try:
+                yield from self.readings(encoder.embed_frames(reader))
+            finally:
+                self.elapsed_s += reader.duration_s
+            if problem := shortcoming(reader.frames / reader.duration_s, *reader.size):
+                log.warning("%s: %s", path, problem)
+            for start, end in reader.gaps:
+                log.warning("%s: %.1f to %.1f s is damaged, and was not scored", path, start, end)
+
+    def readings(self, batches: Iterable[tuple[np.ndarray, np.ndarray]]) -> Iterator[Reading]:
+        for times, raw in batches:
+            for reading in self.detector.steps(self._state, self.elapsed_s + times, raw):
+                self.rule.step(reading.time_s, reading.score, reading.is_active)
+                yield replace(reading, alert=self.rule.open)
 
 
 def _as_frames(frames: Iterable[tuple[float, np.ndarray]]) -> Iterator[Frame]:
@@ -94,29 +117,34 @@ def videos_at(path: Path) -> list[Path]:
 
 
 def score_rows(
-    paths: Sequence[Path], bundle: Bundle, fps: float | None = None, aspect: float | None = None
+    paths: Sequence[Path],
+    bundle: Bundle,
+    fps: float | None = None,
+    aspect: float | None = None,
+    settings: AlertSettings | None = None,
 ) -> Iterator[list[str | float]]:
     """Videos that cannot be read are refused together, after the rows of all the others."""
     bundle.require_video()
     problems: list[str] = []
     for path in paths:
-        with _noting(problems):
+        with noting(problems):
             for video in videos_at(path):
-                with _noting(problems):
-                    for reading in score_video(video, bundle, fps, aspect):
+                with noting(problems):
+                    for reading in score_video(video, bundle, fps, aspect, settings):
                         yield [
                             printable(video),
                             round(reading.time_s, 3),
                             round(float(reading.score), 6),
                             reading.mission,
-                            int(reading.score > bundle.threshold),
+                            int(reading.alert),
                             *(round(float(score), 6) for score in reading.mission_scores),
                         ]
     refuse(problems, "the input")
 
 
 @contextmanager
-def _noting(problems: list[str]) -> Iterator[None]:
+def noting(problems: list[str]) -> Iterator[None]:
+    """Add an expected failure to `problems`, and go on."""
     try:
         yield
     except KgwatchError as error:

@@ -5,19 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from kgwatch.graph.lexicon import EmbedText, load_lexicon
-from kgwatch.video.motion import STATISTICS
-
-_AGITATED = (
-    "moving area",
-    "top acceleration",
-    "jerky movement",
-    "twisting movement",
-    "back-and-forth movement",
-    "movement on the spot",
-    "flicker",
-)
-AGITATION = np.isin(STATISTICS, _AGITATED).astype(np.float32) / np.sqrt(np.float32(len(_AGITATED)))
-"""The motion that harmful events have in common, as a unit vector over `STATISTICS`."""
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:

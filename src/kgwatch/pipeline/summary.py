@@ -9,6 +9,7 @@ from kgwatch.pipeline import paths
 from kgwatch.pipeline.stage_graph import STAGES, Stage
 
 _MODELS = ("static", "adapted", "retrained")
+_TELLING_HOURS = 3  # with no false alert in these, the 95% bound is one an hour
 
 
 def run_summary() -> str:
@@ -44,6 +45,7 @@ def detection_lines(report: Mapping[str, Any]) -> list[str]:
     videos = sum(count["videos"] for count in report["counts"].values())
     lines = [
         f"Data          {report['data']}, {videos} test videos, scored by {report['unit']}",
+        *_event_lines(report),
         f"AUC           {with_interval(report, 'auc')}",
     ]
     if report["within_video_auc"] is not None:
@@ -52,11 +54,35 @@ def detection_lines(report: Mapping[str, Any]) -> list[str]:
     if classes:
         mean = with_interval(report, "mean_class_auc")
         lines.append(f"Class AUC     mean {mean}: {', '.join(classes)}")
-    alerts = report["false_alerts"]
+    return lines
+
+
+def caught_in_words(figures: Mapping[str, Any]) -> str:
+    incidents = figures["incidents"]
+    words = f"{incidents['caught']} of {incidents['total']}"
+    delay_s = incidents["median_delay_s"]
+    return words if delay_s is None else f"{words}, after a median of {delay_s:.1f} s"
+
+
+def _event_lines(report: Mapping[str, Any]) -> list[str]:
+    """What a new camera would do with default settings, and then at other rates."""
+    alerts, named = report["false_alerts"], report["incidents"]["rightly_named"]
+    lines = [f"Caught        {caught_in_words(report)}; {named} under their own mission"]
     if alerts["hours"]:
         lines.append(
             f"False alerts  {alerts['alerts']} in {60 * alerts['hours']:.1f} minutes of normal "
             f"video (at most {alerts['per_hour_bound']:.1f} an hour, with 95% confidence)"
+        )
+    if alerts["hours"] < _TELLING_HOURS:
+        lines.append(
+            f"              Too little normal video to know: one false alert an hour takes "
+            f"{_TELLING_HOURS} hours to show"
+        )
+    lines.append(f"              {'To deploy':30}{'Threshold':11}{'False':7}Caught")
+    for point in report["operating_points"]:
+        lines.append(
+            f"              {point['setting']:30}{point['threshold']:<11.6g}"
+            f"{point['false_alerts']['alerts']:<7}{caught_in_words(point)}"
         )
     return lines
 

@@ -3,21 +3,25 @@
 import itertools
 import shutil
 from collections.abc import Sequence
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
 
-from kgwatch.data.dataset import Example
+from kgwatch.data.dataset import NORMAL, Example, FeatureSequence
 from kgwatch.errors import KgwatchError
 from kgwatch.files import atomic_folder, file_hash, write_json
 from kgwatch.graph.storage import graph_filename, save_graph
-from kgwatch.inference.bundle import DESCRIPTION, FORMAT, GRADIENT_SAMPLES, INDEX, Bundle
-from kgwatch.inference.detector import Detector, overall_logit, probability, run_logits
+from kgwatch.inference.bundle import DESCRIPTION, FORMAT, INDEX, Bundle
+from kgwatch.inference.detector import Detector, overall_logit, run_logits
 from kgwatch.inference.graph_state import GraphState
+from kgwatch.inference.normalizer import VideoNormalizer
 from kgwatch.inference.reference import Reference
 from kgwatch.inference.scoring import score_video
-from kgwatch.training.export import export_forward, export_gradient
+from kgwatch.inference.threshold import Scale, logit, probability
+from kgwatch.training.export import export_forward
 from kgwatch.training.trained import Trained
+from kgwatch.training.words import scale_of_words
 
 SCORE_TOLERANCE = 0.01
 ALERT_TOLERANCE = 0.001
@@ -38,32 +42,25 @@ def package(
 def write_bundle(
     trained: Trained, examples: Sequence[Example], encoder: Path | None, folder: Path
 ) -> None:
-    normalizer, share = trained.normalizer, trained.settings.false_alarm_share
+    normalizer = trained.normalizer
     reference = Reference.choose(examples, normalizer)
-    normal = reference.normal
-    if not len(normal.lengths):
-        raise KgwatchError("the alert threshold needs Normal video in the validation split")
-    scores = _trained_scores(trained, normal.features, normal.lengths.tolist())
-    sequences = [example.sequence for example in examples if example.video.split == "val"]
-    sample_s = sum(t.duration_s for t in sequences) / sum(len(t.times) for t in sequences)
+    normal = [e.sequence for e in examples if (e.video.split, e.video.label) == ("val", NORMAL)]
     description = {
         "method": normalizer.method,
         "space": normalizer.spec.model_dump(),
         "window": trained.network.window,
-        "threshold": float(np.quantile(scores, 1 - share)),
-        "false_alarm_share": share,
-        "normal_hours": len(scores) * sample_s / 3600,
+        "scale": asdict(_scale(trained, normal)),
+        "normal_hours": sum(sequence.duration_s for sequence in normal) / 3600,
     }
     write_json(folder / DESCRIPTION, description)
-    np.savez(folder / "normal.npz", scores=scores, centre=normalizer.centre, scale=normalizer.scale)
+    arrays = {"context": trained.context, **normalizer.arrays()}
+    np.savez(folder / "normal.npz", allow_pickle=False, **arrays)
     np.savez(folder / "reference.npz", allow_pickle=False, **reference.arrays())
     np.savez(folder / "vocabulary.npz", allow_pickle=False, **trained.vocabulary.arrays())
     (folder / "knowledge.bin").write_bytes(GraphState(trained.graphs, trained.concepts).to_bytes())
     for graph in trained.graphs:
         save_graph(graph, folder / "graphs" / graph_filename(graph.mission))
     export_forward(trained, folder / "forward.xml")
-    if normalizer.method == "grounded":
-        export_gradient(trained, GRADIENT_SAMPLES, folder / "gradient.xml")
     if encoder:
         shutil.copytree(encoder, folder / "encoder", copy_function=shutil.copyfile)
     files = sorted(path for path in folder.rglob("*") if path.is_file())
@@ -71,7 +68,28 @@ def write_bundle(
     write_json(folder / INDEX, {"format": FORMAT, "checksums": checksums})
 
 
-def _trained_scores(trained: Trained, features: np.ndarray, lengths: Sequence[int]) -> np.ndarray:
+def _scale(trained: Trained, normal: Sequence[FeatureSequence]) -> Scale:
+    """The words' own scale, moved as far as the normal video justifies, or else that video's."""
+    has_words = isinstance(trained.normalizer, VideoNormalizer)
+    share = trained.settings.false_alarm_share
+    if not normal and (share or not has_words):
+        raise KgwatchError("the alert threshold needs Normal video in the validation split")
+    scores, active = [np.zeros(0)], [np.zeros(0, bool)]
+    for sequence in normal:
+        scores.append(_trained_scores(trained, trained.normalizer.of_sequence(sequence)))
+        active.append(trained.normalizer.is_active(sequence.features))
+    every = np.concatenate(scores)
+    if has_words:
+        scale = scale_of_words(len(trained.graphs)).refined(every[np.concatenate(active)])
+    else:
+        scale = Scale.fit(every)
+    if share:
+        return Scale.with_threshold(float(logit(np.quantile(every, 1 - share))), scale.spread)
+    return scale
+
+
+def _trained_scores(trained: Trained, features: np.ndarray) -> np.ndarray:
+    lengths = [len(features)]
     graph_state = GraphState(trained.graphs, trained.concepts)
     logits = run_logits(trained.forward, trained.network.window, graph_state, features, lengths)
     return probability(overall_logit(logits))
@@ -81,11 +99,11 @@ def _compare(
     trained: Trained, bundle: Bundle, examples: Sequence[Example], decode: bool
 ) -> dict[str, float]:
     """On the videos that come nearest to the threshold, where a difference matters most."""
-    starts = [
-        trained.normalizer.of_sequence(example.sequence)[:CHECKED_SAMPLES] for example in examples
+    expected = [
+        _trained_scores(trained, trained.normalizer.of_sequence(e.sequence)[:CHECKED_SAMPLES])
+        for e in examples
     ]
-    expected = [_trained_scores(trained, features, [len(features)]) for features in starts]
-    nearest = np.argsort([np.abs(scores - bundle.threshold).min() for scores in expected])
+    nearest = np.argsort([np.abs(logit(own) - logit(bundle.threshold)).min() for own in expected])
     differences, samples = [], 0
     for index in nearest[:CHECKED_VIDEOS]:
         example, wanted = examples[index], expected[index]
@@ -102,7 +120,7 @@ def _compare(
         samples += len(found)
     return {
         "samples_compared": samples,
-        "largest_difference": float(max(differences)),
+        "largest_difference": float(max(differences, default=0)),
         "tolerance": SCORE_TOLERANCE,
     }
 

@@ -13,5 +13,17 @@ class TrainSettings(BaseModel):
     weight_decay: float | None = Field(default=None, ge=0)
     batch: int = Field(default=128, ge=8, le=4096)
     """Videos a step for `grounded`, frames for `paper`."""
-    false_alarm_share: float = Field(default=0.01, gt=0, lt=1)
-    """The share of normal validation samples that score above the bundle's threshold."""
+    false_alarm_share: float | None = Field(default=None, gt=0, lt=1)
+    """If set, the bundle's threshold leaves this share of normal validation samples above it."""
+
+    def with_defaults(self, steps: int, learning_rate: float, weight_decay: float) -> "Resolved":
+        own = {"steps": steps, "learning_rate": learning_rate, "weight_decay": weight_decay}
+        return Resolved.model_validate(own | self.model_dump(exclude_none=True))
+
+
+class Resolved(TrainSettings):
+    """The values that a training really used."""
+
+    steps: int = Field(ge=0)
+    learning_rate: float
+    weight_decay: float

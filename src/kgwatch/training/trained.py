@@ -12,12 +12,12 @@ from kgwatch.files import write_json
 from kgwatch.graph.concepts import ConceptGraph
 from kgwatch.inference.feature_spec import FeatureSpec
 from kgwatch.inference.graph_state import Layout
-from kgwatch.inference.normalizer import FeatureNormalizer
+from kgwatch.inference.normalizer import FeatureNormalizer, read_normalizer
 from kgwatch.inference.vocabulary import Vocabulary
 from kgwatch.training.networks.grounded import GroundedNetwork
 from kgwatch.training.networks.layer import GraphNetwork
 from kgwatch.training.networks.paper import PaperNetwork
-from kgwatch.training.settings import TrainSettings
+from kgwatch.training.settings import Resolved
 
 
 @dataclass(frozen=True)
@@ -26,8 +26,10 @@ class Trained:
     concepts: np.ndarray
     network: GraphNetwork
     normalizer: FeatureNormalizer
+    context: np.ndarray
+    """(missions, width): what the setting adds to a mission's logit when an event is named."""
     vocabulary: Vocabulary
-    settings: TrainSettings
+    settings: Resolved
     history: list[dict[str, float]]
     """`step`, `train_loss` and, where it is defined, `val_loss` at each checkpoint."""
     best_step: int
@@ -49,7 +51,7 @@ class Trained:
         }
         write_json(folder / "model.json", description)
         save_file(self.network.state_dict(), folder / "network.safetensors")
-        arrays = {"concepts": self.concepts, "centre": normalizer.centre, "scale": normalizer.scale}
+        arrays = {"concepts": self.concepts, "context": self.context, **normalizer.arrays()}
         np.savez(folder / "arrays.npz", allow_pickle=False, **arrays)
         np.savez(folder / "vocabulary.npz", allow_pickle=False, **self.vocabulary.arrays())
 
@@ -66,9 +68,10 @@ class Trained:
                 graphs,
                 arrays["concepts"],
                 network.eval(),
-                FeatureNormalizer(spec, saved["method"], arrays["centre"], arrays["scale"]),
+                read_normalizer(spec, saved["method"], arrays),
+                arrays["context"],
                 Vocabulary.from_arrays(dict(words)),
-                TrainSettings.model_validate(saved["settings"]),
+                Resolved.model_validate(saved["settings"]),
                 saved["history"],
                 saved["best_step"],
             )

@@ -32,6 +32,16 @@ STATISTICS = (
 )
 """The order of `describe_motion`'s values. Each is zero for a still picture."""
 
+_AGITATED = {
+    "moving area": 0.8,
+    "top acceleration": 0.8,
+    "flicker": 0.8,
+    "jerky movement": 0.2,
+    "twisting movement": 0.2,
+    "back-and-forth movement": 0.2,
+    "movement on the spot": 0.2,
+}
+"""The motion that violent events have in common, with the spread of a logarithm or of a share."""
 _NOISE = 2.0  # grey levels by which a still cell changes between frames
 _SURELY_MOVING = 8.0  # grey levels above the noise
 
@@ -119,6 +129,17 @@ def describe_motion(steps: Sequence[FrameMotion]) -> np.ndarray:
         "camera shake": np.log1p(np.mean([step.shake for step in steps])),
     }
     return np.array([values[name] for name in STATISTICS], np.float32)
+
+
+def agitation(motion: np.ndarray) -> np.ndarray:
+    """One value for each row of statistics: 0 for a still picture, about 3 for passers-by."""
+    columns = [motion[:, STATISTICS.index(name)] / spread for name, spread in _AGITATED.items()]
+    return np.mean(columns, axis=0)
+
+
+def is_moving(motion: np.ndarray) -> np.ndarray:
+    """For each row of statistics, whether more than two cells move."""
+    return motion[:, STATISTICS.index("moving area")] > np.log1p(2)
 
 
 def _median(grids: np.ndarray) -> np.ndarray:

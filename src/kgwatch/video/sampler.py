@@ -39,8 +39,8 @@ class Sampling(BaseModel):
     """Ticks a second. Motion is measured on the first frame of each tick."""
     ticks_per_sample: int = Field(default=4, alias="ticks_per_glimpse")
     motion_ticks: int = 8
-    crop_ticks: tuple[int, int] = 8, 16
-    scene_ticks: tuple[int, int] = 32, 128
+    crop_ticks: tuple[int, int] = 4, 4
+    scene_ticks: tuple[int, int] = 16, 32
     """The least age at which a changed view is taken again: if that is urgent, and if not."""
     longest_ticks: int = 480
     """The age at which an image is taken again even though nothing seems to have changed."""

@@ -46,7 +46,9 @@ def learned(state):
 
 def raw_baselines(state, bundle):
     with state.reading() as db:
-        means = [read_baseline(b).normal.mean for (b,) in db.execute("SELECT normal FROM cameras")]
+        means = [
+            read_baseline(b).baseline.mean for (b,) in db.execute("SELECT normal FROM cameras")
+        ]
     return np.array(means) / bundle.normalizer.scale + bundle.normalizer.centre
 
 

@@ -24,7 +24,7 @@ GRAPH = ConceptGraph("Fall", (("stumble",),), ())
 
 def add(db, mark, parent=None, bundle="b"):
     graph_state = GraphState((GRAPH,), np.full((1, 2), mark, np.float32))
-    number = add_version(db, Version(0, bundle, parent, graph_state, np.ones(3), {}, []))
+    number = add_version(db, Version(0, bundle, parent, graph_state, {}, []))
     add_step(db, "adapted" if parent else "installed", number, "")
     return number
 

@@ -13,11 +13,9 @@ from rig.http_camera import HttpCamera
 
 NAME = "<b>till</b>/1 & 'co'"
 ALWAYS_ALERTING = """
-from kgwatch.edge.recorder import Recorder
-observe = Recorder.observe
-Recorder.observe = lambda self, queued, reading, version, _, segment: observe(
-    self, queued, reading, version, (0.0, 0.0), segment
-)
+from kgwatch.inference.alerts import AlertRule
+step = AlertRule.step
+AlertRule.step = lambda self, time_s, _, is_active: step(self, time_s, 1.0, is_active)
 """
 
 

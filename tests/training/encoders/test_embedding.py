@@ -57,11 +57,12 @@ def test_other_preprocessing_is_another_space(encoder):
         encoder.spec.require_same(other)
 
 
-def test_shipped_vectors_are_what_the_tower_gives_whatever_shares_the_batch(tmp_path):
-    shipped = text.read_vectors(text.SHIPPED)
+@pytest.mark.parametrize("name", text.SHIPPED)
+def test_shipped_vectors_are_what_the_tower_gives_whatever_shares_the_batch(name, tmp_path):
+    shipped = text.read_vectors(text.SHIPPED[name])
     needed = bundled_phrases()
     assert set(needed) == shipped.keys(), "run: python -m scripts.ship_phrases"
-    tower = text.TextEncoder(text.DEFAULT_ENCODER, None, tmp_path)
+    tower = text.TextEncoder(name, None, tmp_path)
     sample = needed[::300]
     computed = tower.compute([*sample, "a very long phrase " * 10])[:-1]
     np.testing.assert_allclose(computed, [shipped[phrase] for phrase in sample], atol=1e-3)

@@ -3,12 +3,11 @@ import numpy as np
 import torch
 from torch.nn.functional import cosine_similarity
 
-from kgwatch.training.encoders.text import DEFAULT_ENCODER
 from kgwatch.training.encoders.towers import ImageTower, load_towers
 
 
 def test_a_picture_embeds_as_a_video_of_it_does_in_the_original(synthetic):
-    towers = load_towers(DEFAULT_ENCODER)
+    towers = load_towers("microsoft/xclip-base-patch32")
     tower, pictures = ImageTower(towers), []
     for label in ("Normal", "Fighting", "Arson"):
         with av.open(synthetic / label / "000.mp4") as video:

@@ -17,6 +17,7 @@ from kgwatch.edge.settings import Section, WatchSettings, number
 from kgwatch.edge.site.hours import Hours
 from kgwatch.edge.tls import Trust
 from kgwatch.errors import KgwatchError
+from kgwatch.inference.alerts import AlertSettings
 from kgwatch.video.corrections import parse_aspect, parse_fps
 from kgwatch.video.mask import Polygon, rectangle
 
@@ -120,6 +121,7 @@ class CameraSettings(Section):
     """Empty for all of the bundle's."""
     sensitivity: dict[str, Annotated[float, Field(ge=0.01, le=100)]] = Field(default={})
     false_alerts_per_hour: float | None = number("false_alerts_per_hour", optional=True)
+    threshold: float | None = number("threshold")
     hours: Annotated[tuple[Annotated[Hours, _from_text(Hours.parse)], ...], _ONE_OR_MORE] = Field(
         default=(), min_length=1
     )
@@ -163,6 +165,12 @@ class Site(WatchSettings):
         shared = ("masks", "zones", "show_masked", "fps", "aspect")
         trust = Trust(self.authorities, camera.fingerprint)
         return Source(name, camera.source, trust=trust, **{k: getattr(camera, k) for k in shared})
+
+    def alerts(self, name: str) -> AlertSettings:
+        """A camera's own rate or threshold comes before either of the site's."""
+        own = self.cameras[name]
+        threshold = own.threshold or (None if own.false_alerts_per_hour else self.threshold)
+        return AlertSettings(own.false_alerts_per_hour or self.false_alerts_per_hour, threshold)
 
     def delivery(self, host_name: str) -> DeliverySettings:
         return DeliverySettings(

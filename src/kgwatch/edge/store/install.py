@@ -41,7 +41,7 @@ KEPT_BUNDLES = 5
 def own_version(bundle: Bundle) -> Version:
     """The graph that a bundle was trained with, not yet numbered."""
     words = words_of(bundle, bundle.graph_state)
-    return Version(0, bundle.id, None, bundle.graph_state, bundle.normal_scores, words, [])
+    return Version(0, bundle.id, None, bundle.graph_state, words, [])
 
 
 @dataclass(frozen=True)
@@ -168,8 +168,8 @@ def _rescale_baselines(db: sqlite3.Connection, scaling: np.ndarray, bundle: Bund
     (centre, scale), new = scaling, bundle.normalizer
     for name, body in db.execute("SELECT name, normal FROM cameras").fetchall():
         if camera := read_baseline(body):
-            raw = camera.normal.mean / scale + centre
-            camera.normal.mean = ((raw - new.centre) * new.scale).astype(np.float32)
+            raw = camera.baseline.mean / scale + centre
+            camera.baseline.mean = ((raw - new.centre) * new.scale).astype(np.float32)
             db.execute("UPDATE cameras SET normal = ? WHERE name = ?", (camera.to_bytes(), name))
 
 

@@ -14,7 +14,6 @@ import numpy as np
 from kgwatch.adaptation.changes import Change
 from kgwatch.adaptation.words import Words
 from kgwatch.edge.clock import wall_time
-from kgwatch.edge.store.cameras import age_peaks
 from kgwatch.edge.store.database import fact
 from kgwatch.edge.store.schema import checksum
 from kgwatch.errors import KgwatchError
@@ -38,7 +37,6 @@ class Version:
     bundle: str
     parent: int | None
     graph_state: GraphState
-    normal_scores: np.ndarray
     words: Words
     drift: list[Change]
     """How the graphs differ from the bundle's own."""
@@ -93,7 +91,7 @@ def load_version(db: sqlite3.Connection, number: int | None = None) -> Version:
         "normal_scores FROM graphs WHERE version = ?",
         (number,),
     ).fetchone()
-    words, drift, graph_state, normal_scores = parts
+    words, drift, graph_state, _ = parts
     # What was damaged in format 1 got its checksum afterwards, so the content is checked too.
     with suppress(Exception):
         if checksum(*parts) == stored_sum:
@@ -102,12 +100,10 @@ def load_version(db: sqlite3.Connection, number: int | None = None) -> Version:
                 bundle,
                 parent,
                 GraphState.from_bytes(graph_state),
-                np.frombuffer(normal_scores, "<f8"),
                 json.loads(words),
                 [Change(**change) for change in json.loads(drift)],
             )
-            numbers = np.r_[version.graph_state.concepts.ravel(), version.normal_scores]
-            if (np.abs(numbers) < _LARGEST_NUMBER).all():
+            if (np.abs(version.graph_state.concepts) < _LARGEST_NUMBER).all():
                 return version
     raise DamagedVersion(
         f"graph version {number} is damaged: kgwatch watch falls back to the last good one"
@@ -117,7 +113,7 @@ def load_version(db: sqlite3.Connection, number: int | None = None) -> Version:
 def add_version(db: sqlite3.Connection, version: Version) -> int:
     """Store a version under the next free number, and return that."""
     words, drift = json.dumps(version.words), json.dumps([asdict(c) for c in version.drift])
-    blobs = version.graph_state.to_bytes(), np.asarray(version.normal_scores, "<f8").tobytes()
+    blobs = version.graph_state.to_bytes(), b""  # only format 1 has normal scores
     stored_sum = checksum(words.encode(), drift.encode(), *blobs)
     return db.execute(
         "INSERT INTO graphs (bundle, parent, words, drift, graph_state, normal_scores, checksum) "
@@ -140,7 +136,6 @@ def add_step(db: sqlite3.Connection, kind: Kind, version: int, reason: str, **de
     )
     db.execute("DELETE FROM history WHERE step <= last_insert_rowid() - ?", (KEPT_STEPS,))
     if kind != "unchanged":
-        age_peaks(db)
         _expire_versions(db, version)
 
 

@@ -101,9 +101,9 @@ def _camera_status(watcher: Watcher, camera: Camera) -> dict[str, Any]:
         "score": timeline[-1][1]
         if timeline and (condition.sees or condition.state == "ended")
         else None,
-        "threshold": watcher.scale.score(camera.level.tail_score),
-        "site_hours": camera.level.site_hours,
-        "capped": camera.level.capped,
+        "threshold": camera.rule.threshold,
+        "site_hours": camera.rule.level.site_hours,
+        "capped": camera.rule.level.capped,
         "events": camera.recorder.count,
         "alerting": camera.recorder.event is not None,
         "timeline": timeline,

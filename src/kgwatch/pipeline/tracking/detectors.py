@@ -8,7 +8,7 @@ from typing import Any
 from kgwatch.inference.bundle import Bundle
 from kgwatch.pipeline import outputs, paths
 from kgwatch.pipeline.params import Params
-from kgwatch.pipeline.summary import with_interval
+from kgwatch.pipeline.summary import caught_in_words, with_interval
 from kgwatch.pipeline.tracking.lineage import changed_settings, files_hash, run_name, trained_params
 from kgwatch.pipeline.tracking.runs import Link, Run, log_once
 from kgwatch.pipeline.tracking.snapshots import Snapshot, write_snapshot
@@ -43,7 +43,16 @@ def log_figures(run: Run, report: Mapping[str, Any]) -> None:
         figures |= {name: report[name], f"{name}_low": low, f"{name}_high": high}
     for name in ("per_hour", "per_hour_bound"):
         figures[f"false_alerts_{name}"] = report["false_alerts"][name]
+    figures |= {f"incidents_{name}": value for name, value in report["incidents"].items()}
     run.log_figures(figures)
+    points = [
+        {"setting": point["setting"], "threshold": point["threshold"]}
+        | point["incidents"]
+        | {f"false_{name}": value for name, value in point["false_alerts"].items()}
+        for point in report["operating_points"]
+    ]
+    table = {column: [point[column] for point in points] for column in points[0]}
+    run.client.log_table(run.id, table, "operating_points.json")
     run.client.set_tag(run.id, "bundle", report["bundle"])
 
 
@@ -52,6 +61,7 @@ def version_tags(params: Params, report: Mapping[str, Any]) -> dict[str, str]:
     videos = sum(count["videos"] for count in report["counts"].values())
     settings = [params.method, f"seed {params.seed}", *changed_settings(params, "train")]
     return {
+        "caught": f"{caught_in_words(report)}; false alerts: {report['false_alerts']['alerts']}",
         "auc": f"{with_interval(report, 'auc')} on {videos} test videos",
         "data": SYNTHETIC_TAG if report["synthetic"] else report["data"],
         "settings": ", ".join(settings),

@@ -15,9 +15,12 @@ if TYPE_CHECKING:
     from kgwatch.training.encoders.towers import Towers
 
 PROMPT = "cctv footage of {}."
-DEFAULT_ENCODER = "microsoft/xclip-base-patch32"
-SHIPPED = Path(__file__).with_name("phrases.npz")
-"""The default encoder's vectors for the lexicon and the bundled graphs: minutes of CPU."""
+DEFAULT_ENCODER = "google/siglip2-base-patch16-224"
+SHIPPED = {
+    DEFAULT_ENCODER: Path(__file__).with_name("siglip2_phrases.npz"),
+    "microsoft/xclip-base-patch32": Path(__file__).with_name("xclip_phrases.npz"),
+}
+"""By encoder, the vectors for the lexicon and the bundled graphs: minutes of CPU."""
 _BATCH = 16
 
 
@@ -42,7 +45,7 @@ class TextEncoder:
         """(phrases, width) float32."""
         kept = self._cache / f"{self._identity()}.npz"
         learned = read_vectors(kept) if kept.exists() else {}
-        shipped = read_vectors(SHIPPED) if self.name == DEFAULT_ENCODER else {}
+        shipped = read_vectors(SHIPPED[self.name]) if self.name in SHIPPED else {}
         if new := [p for p in dict.fromkeys(phrases) if p not in shipped and p not in learned]:
             learned |= zip(new, self.compute(new), strict=True)
             write_vectors(kept, learned)

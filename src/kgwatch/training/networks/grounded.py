@@ -7,7 +7,7 @@ from kgwatch.inference.graph_state import Layout
 from kgwatch.training.networks.layer import GraphNetwork
 
 _EVIDENCE_LIMIT = 12.0  # keeps the product along a path of six concepts within float32
-_MEMORY_SAMPLES = 0.8
+_MEMORY_SAMPLES = 1.0
 _SALIENCE = 0.25
 """A strong sample outweighs the idle ones before it. It is not trained: on short clips that are
 all event it would turn negative, and an alert after a still spell would come seconds late."""
@@ -31,7 +31,6 @@ class GroundedNetwork(GraphNetwork):
     def forward(
         self, features: Tensor, windows: Tensor, concepts: Tensor, edge_weights: Tensor
     ) -> Tensor:
-        # `split` and `cat` stand where slices would: OpenVINO cannot convert a slice's gradient.
         directions, biases = concepts.split([concepts.shape[1] - 1, 1], dim=1)
         evidence = directions @ features.T + biases
         odds = torch.exp(_EVIDENCE_LIMIT * torch.tanh(evidence / _EVIDENCE_LIMIT))

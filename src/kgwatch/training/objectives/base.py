@@ -11,7 +11,9 @@ from torch import Tensor
 from kgwatch.data.dataset import NORMAL, Example
 from kgwatch.data.labels import label_key
 from kgwatch.inference.normalizer import FeatureNormalizer
+from kgwatch.progress import progress
 from kgwatch.training.networks.layer import GraphNetwork
+from kgwatch.training.settings import Resolved
 
 
 @dataclass(frozen=True)
@@ -30,10 +32,15 @@ class Videos:
         cls, examples: Sequence[Example], missions: Sequence[str], normalizer: FeatureNormalizer
     ) -> "Videos":
         number = {label_key(label): index for index, label in enumerate([NORMAL, *missions])}
-        runs = [normalizer.of_sequence(e.sequence)[e.labelled_samples()] for e in examples]
-        lengths = np.array([len(run) for run in runs])
+        lengths = np.array([example.labelled_samples().sum() for example in examples])
+        # Filled video by video, and in 16 bits: all of UCF-Crime then takes 1.4 GB.
+        features = torch.empty((lengths.sum(), len(normalizer.centre)), dtype=torch.bfloat16)
+        runs = features.split(lengths.tolist())
+        for run, example in zip(runs, progress(examples, "videos read"), strict=True):
+            rows = normalizer.of_sequence(example.sequence)[example.labelled_samples()]
+            run.copy_(torch.from_numpy(rows))
         return cls(
-            torch.from_numpy(np.concatenate(runs)),
+            features,
             np.cumsum(lengths) - lengths,
             lengths,
             np.array([number[label_key(example.video.label)] for example in examples]),
@@ -43,7 +50,7 @@ class Videos:
 
 class Objective(Protocol):
     network: GraphNetwork
-    steps: int
+    settings: Resolved
     optimiser: torch.optim.Optimizer
 
     def concepts(self) -> Tensor: ...

@@ -41,7 +41,7 @@ class PaperObjective:
         self._edge_weights = torch.from_numpy(layout.edge_weights(graphs))
         self._videos = videos
         self._batch = settings.batch
-        self.steps = settings.steps or STEPS
+        self.settings = settings.with_defaults(STEPS, LEARNING_RATE, WEIGHT_DECAY)
         self.optimiser = optimiser(self.network.parameters(), settings)
 
     def concepts(self) -> Tensor:
@@ -84,7 +84,7 @@ class PaperObjective:
         needed, windows = np.unique(
             np.maximum(history, videos.starts[chosen][run_of, None]), return_inverse=True
         )
-        features = videos.features[needed]
+        features = videos.features[needed].float()
         return self.network(
             features, torch.from_numpy(windows), self._concepts, self._edge_weights
         ), run_of

@@ -1,4 +1,4 @@
-"""Tuning the monitor's N and t' as a Prefect flow."""
+"""Tuning adaptation's settings as a Prefect flow."""
 
 from kgwatch.flows.pipeline import run_name, run_stages
 from prefect import flow, task

@@ -56,7 +56,7 @@ class Site:
         return [update for update in updates if update.accepted]
 
     def review(self, clip, verdict, mission="", **fields):
-        features = self.box.features(clip).astype(np.float16)
+        features = self.box.videos.features(clip).astype(np.float16)
         segment = Segment("door", 0.0, features, clip.video.name, verdict, mission, **fields)
         others = [s for s in self.box.memory.reviewed if s.id != segment.id]
         self.box.memory = replace(self.box.memory, reviewed=[*others, segment])

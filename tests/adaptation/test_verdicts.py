@@ -112,7 +112,7 @@ def test_whatever_the_memory_the_graph_stays_valid_and_keeps_its_class(
         Segment(
             f"camera {number % cameras}",
             9000.0 * number,
-            (scale * shipped.features(made_up.example(label, number))).astype("f2"),
+            (scale * shipped.videos.features(made_up.example(label, number))).astype("f2"),
             str(number) * (number % 2),
         )
         for number, label in enumerate(labels)

@@ -141,6 +141,7 @@ def _evaluate(args: argparse.Namespace) -> None:
 
 def _tune(args: argparse.Namespace) -> None:
     from kgwatch.pipeline import paths
+    from kgwatch.pipeline.params import read_params
     from kgwatch.pipeline.runner import ready
 
     server = _prefect()
@@ -149,8 +150,10 @@ def _tune(args: argparse.Namespace) -> None:
 
     with ready(_changes_of(args), NEEDED), server:
         best = tuning()
-        configure({"adapt.window": best.window, "adapt.lag": best.lag}, NEEDED)
+        settings = best.settings(read_params({})[0].method)
+        configure(settings, NEEDED)
+    chosen = " and ".join(f"{key} {value}" for key, value in settings.items())
     print(
-        f"{paths.PARAMS} now has adapt.window {best.window} and adapt.lag {best.lag} "
+        f"{paths.PARAMS} now has {chosen} "
         f"(validation AUC {best.auc:.3f}). Every trial is in {paths.TUNING} and in MLflow."
     )

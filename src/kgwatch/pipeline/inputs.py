@@ -1,9 +1,11 @@
 """The user's files that the parameters point at, and that DVC must therefore watch."""
 
+import inspect
 import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from kgwatch.adaptation.settings import load_rule
 from kgwatch.data.catalogue import read_catalogue
 from kgwatch.errors import KgwatchError
 from kgwatch.pipeline.params import Params
@@ -41,6 +43,13 @@ def encoder_inputs(params: Params) -> list[Path]:
 def graph_inputs(params: Params) -> list[Path]:
     paths = {"graph.folder": params.graph.folder, "graph.conceptnet": params.graph.conceptnet}
     return [_watchable(path, key) for key, path in paths.items() if path]
+
+
+def rule_inputs(params: Params) -> list[Path]:
+    """The module of the user's own adaptation rule, so that an edit to it reruns the shifts."""
+    if not params.adapt.rule:
+        return []
+    return [_beside(Path(), Path(inspect.getfile(load_rule(params.adapt.rule))))]
 
 
 def _watchable(path: Path, key: str) -> Path:

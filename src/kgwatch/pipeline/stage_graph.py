@@ -6,7 +6,7 @@ from importlib import import_module
 from pathlib import Path
 
 from kgwatch.pipeline import paths
-from kgwatch.pipeline.inputs import data_inputs, encoder_inputs, graph_inputs
+from kgwatch.pipeline.inputs import data_inputs, encoder_inputs, graph_inputs, rule_inputs
 from kgwatch.pipeline.params import Params
 from kgwatch.pipeline.tracking.runs import Link
 
@@ -97,6 +97,7 @@ STAGES = (
         code=f"{_TRAINING} adaptation evaluation "
         "pipeline/cluster.py pipeline/shift_choice.py "
         "pipeline/tracking/shifts.py pipeline/tracking/snapshots.py",
+        inputs=(rule_inputs,),
         deps=(paths.DATASET, paths.EXAMPLES, paths.GRAPHS),
         params=("method", "seed", "train", "adapt", "simulate", "encoder", "checkpoint"),
         outs=(paths.SHIFTS, paths.SHIFT_STEPS),

@@ -3,7 +3,7 @@
 import hashlib
 import itertools
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -90,6 +90,33 @@ class Setup:
             return SimulatedBox(self, trained, Bundle.open(folder))
 
 
+class VideoCache:
+    """What a bundle makes of each video, for all the simulated boxes that run it."""
+
+    def __init__(self, bundle: Bundle) -> None:
+        self._bundle = bundle
+        self._features: dict[str, np.ndarray] = {}
+        self._logits: dict[str, list[float]] = {}
+        self._bytes = 0
+
+    def features(self, example: Example) -> np.ndarray:
+        if (features := self._features.get(example.video.name)) is None:
+            features = self._bundle.normalizer.of_sequence(example.sequence)
+            if self._bytes + features.nbytes <= _CACHED_BYTES:
+                self._features[example.video.name] = features
+                self._bytes += features.nbytes
+        return features
+
+    def streamed(self, example: Example) -> Iterator[tuple[np.ndarray, float]]:
+        """Each sample that a box is shown, with its logit by the bundle's own graph."""
+        bundle, rows = self._bundle, self.features(example)
+        rows = rows[max(0, len(rows) - STREAMED_SAMPLES) // 2 :][:STREAMED_SAMPLES]
+        if (name := example.video.name) not in self._logits:
+            own = run_logits(bundle.forward, bundle.window, bundle.graph_state, rows, [len(rows)])
+            self._logits[name] = overall_logit(own).tolist()
+        return zip(rows, self._logits[name], strict=True)
+
+
 class SimulatedBox:
     """Each site of the data is a camera. Its operator answers the box's questions, and no more."""
 
@@ -102,8 +129,7 @@ class SimulatedBox:
         self.labels: dict[str, str] = {}
         """Of each moment, by its id."""
         self._random = np.random.default_rng(setup.seed)
-        self._features: dict[str, np.ndarray] = {}
-        self._cached_bytes = 0
+        self.videos = VideoCache(bundle)
 
     @cached_property
     def rule(self) -> Rule:
@@ -116,7 +142,9 @@ class SimulatedBox:
 
     def anew(self, setup: Setup | None = None) -> "SimulatedBox":
         """The same bundle on a box that has seen nothing, perhaps with other settings."""
-        return SimulatedBox(setup or self.setup, self.trained, self.bundle)
+        box = SimulatedBox(setup or self.setup, self.trained, self.bundle)
+        box.videos = self.videos
+        return box
 
     def draw_day(
         self, anomalous: Sequence[Example], normal: Sequence[Example], share: float
@@ -129,18 +157,13 @@ class SimulatedBox:
 
     def watch(self, videos: Sequence[Example]) -> None:
         """Let a day pass, with the videos spread evenly over it."""
-        adapt, bundle, start_s = self.setup.adapt, self.bundle, self.memory.now_s
+        adapt, start_s = self.setup.adapt, self.memory.now_s
         cameras = len({example.video.site for example in self.setup.examples})
         for number, example in enumerate(videos):
-            rows = self.features(example)
-            rows = rows[max(0, len(rows) - STREAMED_SAMPLES) // 2 :][:STREAMED_SAMPLES]
-            logits = run_logits(
-                bundle.forward, bundle.window, bundle.graph_state, rows, [len(rows)]
-            )
             site, keep = example.video.site, partial(self._keep, example.video.label)
             collector = self._collectors.setdefault(site, Collector(site, cameras, adapt))
             time_s = start_s + (number + 0.5) / len(videos) * adapt.period_s
-            for row, logit in zip(rows, overall_logit(logits).tolist(), strict=True):
+            for row, logit in self.videos.streamed(example):
                 collector.add(time_s, row, logit, True, keep)
             collector.interrupt()
         segments = [*self.memory.usual, *self.memory.moments]
@@ -192,16 +215,8 @@ class SimulatedBox:
             return self.rule.words(self.graph_state)
         return words_of(self.bundle, self.graph_state, self.setup.adapt.metric)
 
-    def features(self, example: Example) -> np.ndarray:
-        if (features := self._features.get(example.video.name)) is None:
-            features = self.bundle.normalizer.of_sequence(example.sequence)
-            if self._cached_bytes + features.nbytes <= _CACHED_BYTES:
-                self._features[example.video.name] = features
-                self._cached_bytes += features.nbytes
-        return features
-
     def scores(self, examples: Sequence[Example], graph_state: GraphState) -> list[np.ndarray]:
-        detector, features = Detector(self.bundle, graph_state), map(self.features, examples)
+        detector, features = Detector(self.bundle, graph_state), map(self.videos.features, examples)
         return [detector.score_features(own, [len(own)]).overall for own in features]
 
     def auc(self, label: str, graph_state: GraphState | None = None) -> metrics.Metric:

@@ -87,7 +87,8 @@ class PaperAdapter:
         self._created = itertools.count(1)
 
     def update(self, graph_state: GraphState, memory: Memory) -> Update:
-        clips = memory.moments[-self._settings.window :]
+        # The paper's data points are an even sample of the stream. N is one update's worth.
+        clips = memory.usual[-max(1, self._settings.window // self._settings.lag) :]
         features = np.concatenate([clip.features for clip in clips]).astype(np.float32)
         lengths = np.array([len(clip.features) for clip in clips])
         detector = Detector(self._bundle, graph_state)

@@ -1,4 +1,4 @@
-"""Tune the monitor on validation data. It runs on request, so it is not in dvc.yaml."""
+"""Tune adaptation on validation data. It runs on request, so it is not in dvc.yaml."""
 
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -30,8 +30,10 @@ def try_shift(params: Params, shift: Shift) -> list[Trial]:
 def record(params: Params, by_shift: Sequence[Sequence[Trial]]) -> Trial:
     best, trials = choose(by_shift)
     for trial in trials:
-        subject = f"window {trial.window}, lag {trial.lag}, {outputs.dataset().name}"
-        tried = {"adapt.window": trial.window, "adapt.lag": trial.lag, "chosen": trial == best}
+        settings = trial.settings(params.method)
+        shown = [f"{key.removeprefix('adapt.')} {value}" for key, value in settings.items()]
+        subject = ", ".join([*shown, outputs.dataset().name])
+        tried = settings | {"chosen": trial == best}
         name = run_name(subject, params, params.seed, "train")
         with open_run(EXPERIMENT, name, run_params(params, "train") | tried) as run:
             run.log_figures({"validation_auc": trial.auc})

@@ -67,6 +67,7 @@ class Camera:
         self.lane = feed.lane
         self.on_duty = True
         """Off duty, it keeps its baseline and recent footage, but neither alerts nor learns."""
+        self.problem: str | None = None
         self.scored = 0
         self.lag_s = 0.0
         self.timeline: deque[tuple[float, float, float]] = deque(maxlen=_TIMELINE_SAMPLES)
@@ -97,7 +98,8 @@ class Camera:
         reading = self._detector.step(self._state, time_s, raw)
         self.scored += 1
         self.lag_s = time.monotonic() - queued.due
-        if not math.isfinite(reading.score):
+        self.problem = None if math.isfinite(reading.score) else "its score is not a number"
+        if self.problem:
             return
         if self.on_duty:
             self.recorder.observe(queued, reading, version, partial(self._segment, reading))

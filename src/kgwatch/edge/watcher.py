@@ -2,11 +2,11 @@
 
 import logging
 import queue
-import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
+from datetime import UTC, datetime
 
 from kgwatch.adaptation.collector import Collector
 from kgwatch.edge.camera import Camera
@@ -16,7 +16,7 @@ from kgwatch.edge.delivery.outbox import Outbox
 from kgwatch.edge.delivery.receivers import CameraReport
 from kgwatch.edge.delivery.sender import Links, Sender
 from kgwatch.edge.ingest.feed import Feed
-from kgwatch.edge.ingest.inbox import Inbox
+from kgwatch.edge.ingest.feeds import Feeds
 from kgwatch.edge.journal import Journal
 from kgwatch.edge.learner import Learner
 from kgwatch.edge.memory import release_free_pages
@@ -49,7 +49,8 @@ class Watcher:
         self.heartbeat = time.monotonic()
         site, self._next_plan = plan.site, queue.SimpleQueue[tuple[Plan, Future[None]]]()
         self._detector = Detector(plan.bundle)
-        self._inbox = Inbox([site.source(name) for name in site.cameras])
+        self._feeds = Feeds(site.sources)
+        self._inbox = self._feeds.inbox
         with state.reading() as db:
             clock_s, self._host_name = fact(db, "clock_s", 0.0), fact(db, "host_name")
             self._notices = CameraNotices(fact(db, "notices", {}))
@@ -57,7 +58,7 @@ class Watcher:
         sender = Sender.open(site.delivery(self._host_name), links, state)
         self.journal = Journal(state, sender, self._clock, site)
         self.learner = self._learner()
-        self.cameras = {name: self._camera(self._feed(name)) for name in site.cameras}
+        self.cameras = self._arrange_cameras(kept={})
         self._follow_graph()
 
     @property
@@ -73,8 +74,10 @@ class Watcher:
         return self.journal.sender.outbox
 
     def missions(self, camera: str) -> Sequence[str]:
-        chosen = self.settings.cameras.get(camera)
-        return (chosen and chosen.missions) or self.bundle.missions
+        """Those chosen for it, and any that verdicts have added to the bundle's."""
+        chosen, trained = self.settings.cameras.get(camera), self.bundle.missions
+        added = [name for name in self._detector.graph_state.missions if name not in trained]
+        return [*((chosen and chosen.missions) or trained), *added]
 
     def _learner(self) -> Learner | None:
         if not self.bundle.adapts_on_edge:
@@ -82,9 +85,10 @@ class Watcher:
         adapts = self.settings.adapt and self.bundle.adapts_on_edge
         return Learner(self.bundle, self.state, self.settings.adaptation) if adapts else None
 
-    def _feed(self, name: str) -> Feed:
-        site, sampling = self.settings, self.plan.encoder.sampling
-        return Feed(site.source(name), sampling, site.timeout_s, self._inbox, threading.Event())
+    def _arrange_cameras(self, kept: Mapping[str, Camera]) -> dict[str, Camera]:
+        site = self.settings
+        feeds = self._feeds.arrange(site.sources, self.plan.encoder.sampling, site.timeout_s)
+        return {name: kept.get(name) or self._camera(feed) for name, feed in feeds.items()}
 
     def _camera(self, feed: Feed) -> Camera:
         site, name = self.settings, feed.source.name
@@ -96,8 +100,8 @@ class Watcher:
     def run(self) -> None:
         """Watch until every source has ended or `stopping` is set."""
         self.journal.recover()
-        for camera in self.cameras.values():
-            camera.feed.start()
+        self._follow_hours()
+        self._feeds.start_new()
         try:
             self._adapt()  # an update that fell due before the last stop comes first
             while not self.stopping and not self._inbox.exhausted:
@@ -137,6 +141,7 @@ class Watcher:
     def _chores(self) -> None:
         self.heartbeat = time.monotonic()
         release_free_pages()
+        self._follow_hours()
         self._report_cameras()
         if not self._next_plan.empty() and not (self.learner and self.learner.is_busy):
             plan, outcome = self._next_plan.get()
@@ -196,8 +201,9 @@ class Watcher:
             self._detector = Detector(plan.bundle)
         self._change_sender()
         self.learner = self._learner()
-        feeds = self._change_feeds()
-        self.cameras = {name: kept.get(name) or self._camera(feed) for name, feed in feeds.items()}
+        self.cameras = self._arrange_cameras(kept)
+        self._follow_hours()
+        self._feeds.start_new()
         self.version = 0
         self._follow_graph()
 
@@ -209,20 +215,9 @@ class Watcher:
             self.journal.save()
             self.journal.sender = Sender.open(settings, old.links, self.state)
 
-    def _change_feeds(self) -> dict[str, Feed]:
-        site, feeds = self.settings, {name: camera.feed for name, camera in self.cameras.items()}
-        for name, feed in list(feeds.items()):
-            if name in site.cameras and site.source(name).connection == feed.source.connection:
-                feed.configure(site.source(name), self.plan.encoder.sampling)
-                feed.timeout_s = site.timeout_s
-            else:
-                feeds.pop(name).stop.set()
-                self._inbox.remove(name)
-        for name in site.cameras.keys() - feeds:
-            self._inbox.add(site.source(name))
-            feeds[name] = self._feed(name)
-            feeds[name].start()
-        return {name: feeds[name] for name in site.cameras}
+    def _follow_hours(self) -> None:
+        for name, camera in self.cameras.items():
+            camera.on_duty = self.settings.is_on_duty(name, datetime.now(UTC))
 
     def _follow_graph(self) -> None:
         """Swap in the version in force, between two batches."""
@@ -240,19 +235,15 @@ class Watcher:
         self.journal.save()
 
     def _shut_down(self) -> None:
+        self._feeds.stop()
         for camera in self.cameras.values():
-            camera.feed.stop.set()
-            self._inbox.end(camera.lane)
             camera.recorder.interrupt(cut_short=camera.feed.condition.state != "ended")
         self.outbox.drain(_DRAIN_S)
         self.outbox.close()
         self._checkpoint()
         if self.learner:
             self.learner.wait()
-        # A feed that is waiting for a silent camera is left to end with the process.
-        deadline = time.monotonic() + 1
-        for camera in self.cameras.values():
-            camera.feed.join(max(0.0, deadline - time.monotonic()))
+        self._feeds.wait(1)
 
 
 def _scoring(site: Site, camera: str) -> tuple[object, ...]:

@@ -1,6 +1,6 @@
 import re
 from contextlib import suppress
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
@@ -145,3 +145,10 @@ def test_the_manual_s_site_file_is_valid(tmp_path, monkeypatch):
     monkeypatch.setenv("MQTT_PASSWORD", "secret")
     printed = re.search(r"```yaml\n(.*?)```", (CHECKOUT / "docs/site.md").read_text(), re.S)[1]
     assert load(tmp_path, printed).cameras["door"].hours
+
+
+def test_hours_are_the_site_s_own_in_winter_and_in_summer(tmp_path):
+    site = load(tmp_path)
+    mondays = [datetime(2024, month, 1, 16, 30, tzinfo=UTC) for month in (1, 7)]
+    assert [site.is_on_duty("door", moment) for moment in mondays] == [False, True]
+    assert site.is_on_duty("007", mondays[0])

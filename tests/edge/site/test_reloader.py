@@ -3,6 +3,7 @@
 import json
 import shutil
 import signal
+from datetime import UTC, datetime, timedelta
 
 from rig.http_camera import HttpCamera
 from rig.servers import wait_for
@@ -81,3 +82,22 @@ def test_an_event_names_its_box_and_links_to_its_media(released):  # noqa: F811
         f"https://shop.example/kg/#/events/{event['id']}",
     )
     assert event["clip_url"].startswith(f"https://shop.example/kg/{event['clip']}?key=")
+
+
+def test_each_camera_keeps_to_its_missions_and_its_hours(released):  # noqa: F811
+    another_day = f"{datetime.now(UTC) + timedelta(days=3):%a}"
+    with HttpCamera() as camera:
+        jobs = {
+            "closed": {"hours": another_day},
+            "fires": {"missions": "Arson"},
+            "fights": {"missions": "Fighting"},
+        }
+        cameras = {name: {"source": camera.url("stream")} | job for name, job in jobs.items()}
+        site = {"timezone": "UTC", "threshold": 1e-6, "cameras": cameras}
+        (file := released / "site.yaml").write_text(json.dumps(site))
+        with Watch(released / "bundle", released / "new", "--config", file) as watch:
+            watch.until(lambda: watch.camera("closed")["scored"] > 2, "scores")
+            watch.until(lambda: len({m["camera"] for m in watch.messages}) > 1, "two events")
+            assert watch.camera("closed")["state"] == "off_duty"
+    found = {(message["camera"], message["mission"]) for message in watch.messages}
+    assert found == {("fires", "Arson"), ("fights", "Fighting")}

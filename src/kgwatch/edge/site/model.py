@@ -3,6 +3,7 @@
 import re
 import ssl
 from collections.abc import Callable
+from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any
 from zoneinfo import ZoneInfo, available_timezones
@@ -165,6 +166,17 @@ class Site(WatchSettings):
         shared = ("masks", "zones", "show_masked", "fps", "aspect")
         trust = Trust(self.authorities, camera.fingerprint)
         return Source(name, camera.source, trust=trust, **{k: getattr(camera, k) for k in shared})
+
+    @property
+    def sources(self) -> list[Source]:
+        return [self.source(name) for name in self.cameras]
+
+    def is_on_duty(self, name: str, now: datetime) -> bool:
+        """A file has no time of day."""
+        hours = self.cameras[name].hours
+        if not hours or not self.source(name).live:
+            return True
+        return any(now.astimezone(self.timezone) in span for span in hours)
 
     def alerts(self, name: str) -> AlertSettings:
         """A camera's own rate or threshold comes before either of the site's."""

@@ -151,7 +151,8 @@ def _carry_over(db: sqlite3.Connection, leaving: str, bundle: Bundle) -> str:
 
 
 def _encoder_of(bundle: Bundle) -> str:
-    return f"{bundle.method} {bundle.spec.id}"
+    """Bundle formats make rows of different widths from one encoder's output."""
+    return f"{bundle.method} {bundle.spec.id} {len(bundle.normalizer.centre)}"
 
 
 def _note_encoder(db: sqlite3.Connection, bundle: Bundle) -> None:

@@ -46,6 +46,7 @@ def problems(watcher: Watcher) -> list[str]:
         for name, camera in watcher.cameras.items()
         if camera.feed.condition.state not in ("streaming", "ended")
     ]
+    found += [f"{name}: {c.problem}" for name, c in watcher.cameras.items() if c.problem]
     routes = watcher.outbox.routes
     found += [
         f"{name}: {problem}"
@@ -82,9 +83,10 @@ def status(watcher: Watcher) -> dict[str, Any]:
 
 def _camera_status(watcher: Watcher, camera: Camera) -> dict[str, Any]:
     timeline, condition = list(camera.timeline), camera.feed.condition
+    is_resting = condition.state == "streaming" and not camera.on_duty
     return {
         "name": camera.name,
-        "state": condition.state,
+        "state": "off_duty" if is_resting else condition.state,
         "problem": condition.problem,
         "since": condition.since,
         "up": condition.has_frames,

@@ -39,6 +39,7 @@ def test_a_camera_is_seen_marked_and_then_shown_as_down(start_box, camera, visit
         expect(card.locator("img")).to_have_js_property("naturalWidth", 160)
         expect(card.locator("polygon.mask")).to_have_count(1)
         expect(card.locator(".figures")).to_contain_text("Score")
+        expect(card.locator(".basis")).to_contain_text("from training")
 
         card.get_by_text("Mark a missed incident").click()
         expect(page.locator("#missed img")).to_have_js_property("naturalWidth", 160)

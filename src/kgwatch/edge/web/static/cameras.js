@@ -12,7 +12,6 @@ const CHART_S = 300;
 const STATE_TAGS = {
   streaming: ["Watching", "good"],
   poor: ["Poor picture", "warn"],
-  off_duty: ["Off duty"],
   ended: ["Ended"],
 };
 const SCORED = ["streaming", "poor"];
@@ -20,7 +19,10 @@ const loading = new WeakSet();
 
 const stateTag = ({ state }) => STATE_TAGS[state] ?? [capitalized(state), "warn"];
 
-const tagOf = (camera) => (camera.alerting ? ["Alert", "bad"] : stateTag(camera));
+function tagOf(camera) {
+  if (camera.alerting) return ["Alert", "bad"];
+  return camera.state === "streaming" && !camera.on_duty ? ["Off duty"] : stateTag(camera);
+}
 
 async function refreshPicture(image, camera) {
   const { top, bottom, left, right } = image.parentElement.getBoundingClientRect();
@@ -61,9 +63,11 @@ function trouble(camera) {
 }
 
 function basis(camera, status) {
-  const own = camera.site_hours ? `${duration(camera.site_hours * 3600)} from here and ` : "";
+  const footage = [[camera.site_hours, "this camera"], [status.bundle_hours, "training"]]
+    .filter(([hours]) => hours)
+    .map(([hours, origin]) => `${duration(hours * 3600)} from ${origin}`);
   return (
-    `The threshold rests on ${own}${duration(status.bundle_hours * 3600)} from training.` +
+    `The threshold rests on ${footage.join(" and ") || "no footage yet"}.` +
     (camera.capped ? " It alerts more often than asked: dismiss false events to raise it." : "") +
     (camera.lag_s >= 1 ? ` Scoring lags by ${duration(camera.lag_s)}.` : "") +
     (camera.dropped ? ` ${count(camera.dropped, "sample")} dropped to stay live.` : "")

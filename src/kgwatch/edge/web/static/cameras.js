@@ -12,6 +12,7 @@ const CHART_S = 300;
 const STATE_TAGS = {
   streaming: ["Watching", "good"],
   poor: ["Poor picture", "warn"],
+  off_duty: ["Off duty"],
   ended: ["Ended"],
 };
 const SCORED = ["streaming", "poor"];
@@ -19,10 +20,7 @@ const loading = new WeakSet();
 
 const stateTag = ({ state }) => STATE_TAGS[state] ?? [capitalized(state), "warn"];
 
-function tagOf(camera) {
-  if (camera.alerting) return ["Alert", "bad"];
-  return camera.state === "streaming" && !camera.on_duty ? ["Off duty"] : stateTag(camera);
-}
+const tagOf = (camera) => (camera.alerting ? ["Alert", "bad"] : stateTag(camera));
 
 async function refreshPicture(image, camera) {
   const { top, bottom, left, right } = image.parentElement.getBoundingClientRect();
@@ -57,7 +55,7 @@ function drawChart(node, timeline) {
 }
 
 function trouble(camera) {
-  if (camera.state === "streaming") return "";
+  if (["streaming", "off_duty"].includes(camera.state)) return "";
   const since = camera.since ? ` since ${localTime(camera.since)}` : "";
   return `${stateTag(camera)[0]}${since}\n${camera.problem ? sentence(camera.problem) : ""}`;
 }

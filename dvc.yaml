@@ -146,6 +146,10 @@ stages:
     outs:
     - reports/metrics.json:
         persist: true
+    - reports/videos.csv:
+        persist: true
+    - reports/mistakes.html:
+        persist: true
     - reports/plots:
         persist: true
   simulate:
@@ -194,6 +198,7 @@ plots:
     x: false_positive_rate
     y:
       reports/plots/roc.json: true_positive_rate
+- reports/plots/events.png
 - reports/plots/precision_recall.png
 - reports/plots/class_auc.png
 - reports/plots/scores.png

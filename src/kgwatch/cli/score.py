@@ -2,7 +2,6 @@
 
 import argparse
 import csv
-import re
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -13,8 +12,6 @@ from kgwatch.video.corrections import parse_aspect, parse_fps
 
 if TYPE_CHECKING:
     from kgwatch.inference.alerts import AlertSettings
-
-_FORMULA_START = re.compile(r"(?:^|(?<=[;\t\r\n]))(?=[ \"]*[-=+@])")
 
 
 def add_commands(commands: Any) -> None:
@@ -60,19 +57,12 @@ def alert_settings(args: argparse.Namespace) -> "AlertSettings":
 
 
 def _score(args: argparse.Namespace) -> None:
+    from kgwatch.data.tables import spreadsheet_cell
     from kgwatch.inference.bundle import Bundle
     from kgwatch.inference.scoring import score_columns, score_rows
 
     bundle = Bundle.open(args.bundle)
     rows = score_rows(args.videos, bundle, args.fps, args.aspect, alert_settings(args))
     writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow(map(_cell, score_columns(bundle)))
-    writer.writerows(map(_cell, row) for row in rows)
-
-
-def _cell(value: str | float) -> str | float:
-    """A spreadsheet would run text that starts like a formula; after a quote it stays text.
-
-    Where the list separator is a semicolon or a tab, a new cell starts after each of those too.
-    """
-    return _FORMULA_START.sub("'", value) if isinstance(value, str) else value
+    writer.writerow(map(spreadsheet_cell, score_columns(bundle)))
+    writer.writerows(map(spreadsheet_cell, row) for row in rows)

@@ -15,6 +15,7 @@ MAX_MEGABYTES = 64
 MAX_LINES = 200_000
 _HEADER_WITHIN = 50
 _SEPARATORS = ",;\t|"
+_FORMULA_START = re.compile(r"(?:^|(?<=[;\t\r\n]))(?=[ \"]*[-=+@])")
 
 
 def read_bytes(path: Path) -> bytes:
@@ -88,3 +89,11 @@ def _rows(path: Path, text: str, separator: str, start: int) -> Iterator[tuple[i
         raise KgwatchError(
             f"{path} line {line}: a quote is unclosed or misplaced ({error})"
         ) from None
+
+
+def spreadsheet_cell(value: str | float) -> str | float:
+    """A spreadsheet would run text that starts like a formula; after a quote it stays text.
+
+    Where the list separator is a semicolon or a tab, a new cell starts after each of those too.
+    """
+    return _FORMULA_START.sub("'", value) if isinstance(value, str) else value

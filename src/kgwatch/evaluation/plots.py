@@ -1,6 +1,5 @@
 """Pictures of an evaluation."""
 
-import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -8,14 +7,11 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import average_precision_score, precision_recall_curve, roc_curve
 
-from kgwatch.data.dataset import NORMAL
 from kgwatch.evaluation import metrics
 from kgwatch.evaluation.panels import GUIDE, panels_in
 from kgwatch.evaluation.report import Scored
 from kgwatch.files import write_json
 from kgwatch.inference.threshold import DEFAULT_RATE
-
-_TIMELINES = 12
 
 
 def plot_evaluation(scored: Scored, report: Mapping[str, Any], folder: Path) -> None:
@@ -23,7 +19,6 @@ def plot_evaluation(scored: Scored, report: Mapping[str, Any], folder: Path) -> 
     _plot_roc(scored, report, folder)
     _plot_precision_recall(scored, folder / "precision_recall.png")
     _plot_class_auc(report, folder / "class_auc.png")
-    _plot_scores(scored, folder / "scores.png")
 
 
 def _plot_operating_points(points: Sequence[Mapping[str, Any]], path: Path) -> None:
@@ -112,29 +107,3 @@ def _plot_class_auc(report: Mapping[str, Any], path: Path) -> None:
         axes.axvline(0.5, **GUIDE)
         axes.set_yticks(range(len(rows)), [name for name, _, _ in rows])
         axes.set(xlim=(0, 1), ylim=(len(rows) - 0.5, -0.5), title="AUC, with 95% intervals")
-
-
-def _plot_scores(scored: Scored, path: Path) -> None:
-    """The first few videos of each class by name, so that none is picked for its looks."""
-    by_label: dict[str, list[int]] = {}
-    for index, example in enumerate(scored.examples):
-        by_label.setdefault(example.video.label, []).append(index)
-    in_turns = itertools.chain.from_iterable(itertools.zip_longest(*by_label.values()))
-    shown = sorted([index for index in in_turns if index is not None][:_TIMELINES])
-    with panels_in(path, len(shown), columns=3, size=(3.8, 1.9)) as panels:
-        for axes, index in zip(panels, shown, strict=True):
-            video, sequence = scored.examples[index].video, scored.examples[index].sequence
-            scores = scored.overall[index]
-            times, colour = (
-                np.r_[sequence.times, sequence.duration_s],
-                "C0" if video.label == NORMAL else "C3",
-            )
-            axes.step(times, np.r_[scores, scores[-1]], where="post", color=colour)
-            axes.axhline(scored.threshold(), **GUIDE)
-            for start, end in video.intervals:
-                axes.axvspan(start, end, color="C3", alpha=0.12, linewidth=0)
-            axes.set(title=f"{video.label}: {Path(video.name).name[-32:]}", ylim=(-0.02, 1.02))
-        panels[0].figure.supxlabel(
-            "seconds (dotted: the alert threshold; shaded: a labelled event)"
-        )
-        panels[0].figure.supylabel("overall score")

@@ -19,7 +19,10 @@ _HEADER = "# kgwatch rewrites its own stages here from its stage graph, and keep
 _METRICS = [paths.METRICS, paths.SHIFT_STEPS / "auc.json"]
 _PLOTS = [
     {"ROC": {"x": "false_positive_rate", "y": {f"{paths.PLOTS}/roc.json": "true_positive_rate"}}},
-    *(f"{paths.PLOTS}/{name}.png" for name in ("precision_recall", "class_auc", "scores")),
+    *(
+        f"{paths.PLOTS}/{name}.png"
+        for name in ("events", "precision_recall", "class_auc", "scores")
+    ),
     f"{paths.SHIFT_STEPS}/auc.png",
 ]
 

@@ -88,7 +88,7 @@ STAGES = (
         code=f"{_TRAINING} {_FOOTAGE} evaluation",
         deps=(paths.DATASET, paths.EXAMPLES, paths.MODEL, paths.BUNDLE),
         params=("seed", "train"),  # a setting that leaves the bundle as it was still gets a run
-        outs=(paths.METRICS, paths.PLOTS),
+        outs=(paths.METRICS, paths.VIDEOS, paths.MISTAKES, paths.PLOTS),
         tracker="detectors",
     ),
     Stage(

@@ -16,7 +16,7 @@ def run_summary() -> str:
     program = "kgwatch" if shutil.which("kgwatch") else sys.argv[0]
     places = [
         f"Bundle        {paths.BUNDLE}/ (try: {program} score VIDEO --bundle {paths.BUNDLE})",
-        f"Reports       {paths.METRICS.parent}/",
+        f"Reports       {paths.METRICS.parent}/ (misses and false events: {paths.MISTAKES})",
         f"MLflow        {program} ui",
     ]
     return _summary(STAGES, places)

@@ -11,7 +11,7 @@ from kgwatch.errors import KgwatchError
 from kgwatch.inference.bundle import Bundle
 from kgwatch.inference.scoring import score_video
 from kgwatch.pipeline.paths import BUNDLE
-from kgwatch.pipeline.stages.promote import judge
+from kgwatch.pipeline.stages.promote import Comparison, check_events, judge
 from kgwatch.pipeline.tracking import registry
 from kgwatch.pipeline.tracking.runs import open_run
 from kgwatch.pipeline.tracking.store import connected, tracking_uri
@@ -61,6 +61,18 @@ def test_a_gain_that_may_be_luck_does_not_win():
     assert lucky.gain > 0.01 and not lucky.wins
 
 
+@pytest.mark.parametrize(
+    ("caught", "false", "wins"),
+    [(5, 2, True), (4, 1, True), (6, 3, True), (4, 2, False), (5, 3, False)],
+)
+def test_a_higher_auc_does_not_excuse_worse_events(caught, false, wins):
+    new, old = (
+        {"incidents": {"caught": own[0]}, "false_alerts": {"alerts": own[1]}}
+        for own in ((caught, false), (5, 2))
+    )
+    assert check_events(Comparison(True, "a higher AUC"), new, old).wins == wins
+
+
 def test_the_better_bundle_is_promoted_and_a_persons_rollback_stands(tmp_path, monkeypatch, capsys):
     def registered(*options):
         assert main(["register", *options]) == 0
@@ -75,7 +87,7 @@ def test_the_better_bundle_is_promoted_and_a_persons_rollback_stands(tmp_path, m
     assert "version 1 is the new champion" in registered()
 
     manifest.write_text(right)
-    assert "version 2 is the new champion: AUC +" in registered()
+    assert "version 2 is the new champion: catches" in registered()
     assert "version 2 is already" in registered()
     tags = registry.find_version("kgwatch", "champion").tags
     assert (tags["compared_with"], tags["settings"]) == ("version 1", "grounded, seed 0, steps=10")

@@ -12,12 +12,14 @@ from kgwatch.data.data_docs import data_docs
 from kgwatch.data.dataset import NORMAL, Example
 from kgwatch.data.sources import data_name, data_root
 from kgwatch.errors import KgwatchError
+from kgwatch.evaluation.mistakes import plot_scores, write_mistakes
+from kgwatch.evaluation.per_video import video_results, write_table
 from kgwatch.evaluation.plots import plot_evaluation
 from kgwatch.evaluation.report import report, score_examples
 from kgwatch.files import atomic_folder, write_json
 from kgwatch.inference.bundle import Bundle
 from kgwatch.pipeline import outputs, paths
-from kgwatch.pipeline.footage import read_examples, tell
+from kgwatch.pipeline.footage import read_examples, tell, with_files
 from kgwatch.pipeline.params import Params
 from kgwatch.pipeline.tracking.detectors import EXPERIMENT, log_evaluation
 from kgwatch.pipeline.tracking.runs import open_run
@@ -27,8 +29,9 @@ from kgwatch.pipeline.tracking.store import check_store
 def run(params: Params) -> None:
     dataset, bundle = outputs.dataset(), Bundle.open(paths.BUNDLE)
     test = [example for example in outputs.examples()[0] if example.video.split == "test"]
+    test = with_files(test, params) if bundle.spec.is_video else test
     about = {"data": dataset.name, "synthetic": dataset.synthetic}
-    _measure(bundle, test, about, paths.METRICS, paths.PLOTS)
+    _measure(bundle, test, about, paths.METRICS.parent)
 
 
 def on_other_footage(bundle_folder: Path, sources: Sequence[Path]) -> tuple[dict[str, Any], Path]:
@@ -44,15 +47,13 @@ def on_other_footage(bundle_folder: Path, sources: Sequence[Path]) -> tuple[dict
         examples, spec = read_examples(catalogue, bundle.folder / "encoder", docs)
     bundle.spec.require_same(spec)
     about = {"data": name, "synthetic": data_root(sources[0]) == paths.SYNTHETIC.resolve()}
-    figures = _measure(
-        bundle, examples, about, folder / paths.METRICS.name, folder / paths.PLOTS.name
-    )
+    figures = _measure(bundle, examples, about, folder)
     if others := figures["counts"].keys() - figures["class_auc"].keys() - {NORMAL}:
         tell([f"with no mission of their own, {', '.join(sorted(others))} count in the AUC only"])
     if paths.PARAMS.is_file():
         params = {"data": name, "method": bundle.method, "bundle": bundle.id}
         with open_run(EXPERIMENT, f"{name}, bundle {bundle.id}", params) as record:
-            log_evaluation(record, folder / paths.METRICS.name, [folder / paths.PLOTS.name])
+            log_evaluation(record, folder)
     return figures, folder
 
 
@@ -64,13 +65,17 @@ def _folder_name(sources: Sequence[Path]) -> str:
 
 
 def _measure(
-    bundle: Bundle, examples: Sequence[Example], about: Mapping[str, Any], path: Path, plots: Path
+    bundle: Bundle, examples: Sequence[Example], about: Mapping[str, Any], folder: Path
 ) -> dict[str, Any]:
     if not examples:
         raise KgwatchError("the data has no test videos, so there is nothing to measure")
     scored = score_examples(bundle, examples)
     figures = {**about, "bundle": bundle.id, **report(scored)}
-    with atomic_folder(plots) as folder:
-        plot_evaluation(scored, figures, folder)
-    write_json(path, figures)
+    results = video_results(scored)
+    with atomic_folder(folder / paths.PLOTS.name) as plots:
+        plot_evaluation(scored, figures, plots)
+        plot_scores(results, plots / "scores.png")
+    write_table(results, folder / paths.VIDEOS.name)
+    write_mistakes(results, bundle, about["data"], folder / paths.MISTAKES.name)
+    write_json(folder / paths.METRICS.name, figures)
     return figures

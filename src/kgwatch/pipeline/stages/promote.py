@@ -1,13 +1,15 @@
 """Register the workspace's bundle, and make it the champion if it is clearly better."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 from urllib.parse import quote
 
 import numpy as np
 from mlflow.entities.model_registry import ModelVersion
 
 from kgwatch.data.dataset import Example
+from kgwatch.evaluation.events import event_figures
 from kgwatch.evaluation.metrics import detection_auc
 from kgwatch.evaluation.report import score_examples
 from kgwatch.inference.bundle import Bundle
@@ -84,6 +86,20 @@ def judge(
     )
 
 
+def check_events(by_auc: Comparison, new: Mapping[str, Any], old: Mapping[str, Any]) -> Comparison:
+    """No AUC makes up for events that are worse in one way and no better in the other."""
+    caught, caught_before = (figures["incidents"]["caught"] for figures in (new, old))
+    false, false_before = (figures["false_alerts"]["alerts"] for figures in (new, old))
+    is_worse = max(caught - caught_before, false_before - false) <= 0 and (
+        (caught, false) != (caught_before, false_before)
+    )
+    events = (
+        f"catches {caught} incidents against {caught_before}, with {false} false events against "
+        f"{false_before}"
+    )
+    return replace(by_auc, wins=by_auc.wins and not is_worse, reason=f"{events}; {by_auc.reason}")
+
+
 def _register(
     params: Params, model: str, bundle: Bundle, examples: Sequence[Example]
 ) -> ModelVersion:
@@ -114,7 +130,8 @@ def _compare(
         else:
             return Comparison(False, "the two read different features")
         new, old = score_examples(bundle, unseen), score_examples(rival, as_rival_sees)
-    return judge(unseen, new.overall, old.overall, margin)
+    by_auc = judge(unseen, new.overall, old.overall, margin)
+    return check_events(by_auc, *(event_figures(one.examples, one.events()) for one in (new, old)))
 
 
 def _outcome(comparison: Comparison, may_promote: bool) -> str:

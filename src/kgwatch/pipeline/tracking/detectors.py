@@ -1,14 +1,15 @@
 """An evaluated bundle as an MLflow run."""
 
 import tempfile
-from collections.abc import Mapping, Sequence
+import textwrap
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from kgwatch.inference.bundle import Bundle
 from kgwatch.pipeline import outputs, paths
 from kgwatch.pipeline.params import Params
-from kgwatch.pipeline.summary import caught_in_words, with_interval
+from kgwatch.pipeline.summary import caught_in_words, detection_lines, with_interval
 from kgwatch.pipeline.tracking.lineage import changed_settings, files_hash, run_name, trained_params
 from kgwatch.pipeline.tracking.runs import Link, Run, log_once
 from kgwatch.pipeline.tracking.snapshots import Snapshot, write_snapshot
@@ -21,18 +22,22 @@ def log_stage(params: Params) -> list[Link]:
     """The workspace's own evaluation."""
 
     def fill(run: Run) -> None:
-        reports = [paths.PLOTS, paths.PACKAGING, paths.GENERATION, paths.PARAMS]
-        log_evaluation(run, paths.METRICS, reports)
+        log_evaluation(run, paths.METRICS.parent)
+        for path in (paths.PACKAGING, paths.GENERATION, paths.PARAMS):
+            run.client.log_artifact(run.id, str(path))
         _log_model(run, Bundle.open(paths.BUNDLE))
 
     name = run_name(outputs.dataset().name, params, params.seed, "train")
     return [log_once(EXPERIMENT, name, trained_params(params), files_hash([paths.METRICS]), fill)]
 
 
-def log_evaluation(run: Run, metrics: Path, files: Sequence[Path]) -> None:
-    log_figures(run, paths.read_json(metrics))
-    for path in (metrics, *files):
-        run.client.log_artifact(run.id, str(path))
+def log_evaluation(run: Run, folder: Path) -> None:
+    report = paths.read_json(folder / paths.METRICS.name)
+    log_figures(run, report)
+    for path in (paths.METRICS, paths.VIDEOS, paths.MISTAKES, paths.PLOTS):
+        run.client.log_artifact(run.id, str(folder / path.name))
+    figures = textwrap.indent("\n".join(detection_lines(report)), "    ")
+    run.describe(f"[Misses and false events]({run.page_of(paths.MISTAKES.name)})\n\n{figures}")
 
 
 def log_figures(run: Run, report: Mapping[str, Any]) -> None:

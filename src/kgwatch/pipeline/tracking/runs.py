@@ -54,6 +54,11 @@ class Run:
         """Relative to MLflow's UI."""
         return f"get-artifact?path={artifact}&run_uuid={self.id}"
 
+    def page_of(self, artifact: str) -> str:
+        """Where MLflow's UI shows it."""
+        experiment = self.client.get_run(self.id).info.experiment_id
+        return f"#/experiments/{experiment}/runs/{self.id}/artifacts/{artifact}"
+
 
 @contextmanager
 def open_run(

@@ -49,6 +49,7 @@ def test_mlflow_has_the_figures_and_every_step(finished):
     _, (detector,) = runs_of(finished.folder, "detectors")
     assert detector.info.run_name == "synthetic, grounded, seed 0"
     assert {"data_hash", "graph_hash", "train.batch"} <= detector.data.params.keys()
+    assert all(float(detector.data.params[f"train.{key}"]) for key in ("steps", "learning_rate"))
     assert (
         detector.data.metrics["auc"] == read_json(finished.folder / "reports/metrics.json")["auc"]
     )

@@ -1,3 +1,4 @@
+import os
 import re
 import shutil
 from pathlib import Path
@@ -7,10 +8,10 @@ import yaml
 
 from kgwatch.cli.main import main
 from kgwatch.pipeline import outputs
-from kgwatch.pipeline.paths import locked
+from kgwatch.pipeline.paths import locked, read_json
 from kgwatch.pipeline.workspace import configure
 from tests.pipeline.feature_sets import write_features
-from tests.workspaces import git
+from tests.workspaces import CHECKOUT, git
 
 
 @pytest.fixture(autouse=True)
@@ -120,3 +121,13 @@ def test_any_legal_file_name_is_prepared_and_watched(capsys):
     assert main(["prepare"]) == main(["prepare"]) == 0
     assert len(outputs.examples()[0]) == 19
     assert capsys.readouterr().err.count("unchanged") == 1
+
+
+def test_two_manifests_of_one_folder_get_a_report_each(tmp_path):
+    shutil.unpack_archive(CHECKOUT / "tests/released/0.1.0.tar.xz", tmp_path / "old", filter="data")
+    os.chdir(tmp_path / "old")
+    for name, label in (("day", "Fighting"), ("night", "Normal")):
+        Path(f"{name}.csv").write_text(f"path,label\nyard.mp4,{label}\n")
+        assert main(["evaluate", "--bundle", "bundle", "--data", f"{name}.csv"]) == 0
+    reports = sorted(Path("reports/evaluations").glob("*/metrics.json"))
+    assert [read_json(report)["data"] for report in reports] == ["old/day", "old/night"]

@@ -74,8 +74,8 @@ def reproduce(stage: Stage) -> bool:
 def _check_data(params: Params, stages: Sequence[str]) -> None:
     if not params.data or "prepare" not in stages:
         return
-    require_sources(params.data)
     try:
+        require_sources(params.data)
         videos = read_catalogue(params.data, params.missions).videos
     except KgwatchError:
         with data_docs(paths.DATA_DOCS, data_name(params.data)):

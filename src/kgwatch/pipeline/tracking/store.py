@@ -61,7 +61,8 @@ def check_store() -> None:
             f"{URI_VARIABLE} names a folder, and MLflow no longer keeps runs in plain files. "
             f"Unset it to use SQLite in {MLRUNS}/, or give a database or a server"
         )
-    impatient = {name: value for name, value in _IMPATIENT.items() if name not in os.environ}
+    ours = [name for name in _IMPATIENT if os.environ.get(name) in (None, _DEFAULTS.get(name))]
+    impatient = {name: _IMPATIENT[name] for name in ours}
     os.environ.update(impatient)
     try:
         _probe_artifacts(_probe_store())

@@ -77,10 +77,11 @@ def test_a_dismissed_alert_goes_quiet_at_its_cameras_threshold(site, monkeypatch
 
     def flag():
         clip = site.clip("Stealing")
-        clip.sequence.features[:, 10] += 9
+        clip.sequence.features[:, [1, 10]] += 2, 9
         return clip
 
-    threshold, thefts = 0.8 * bundle.threshold, [site.clip("Stealing") for _ in range(40)]
+    threshold = bundle.scale.score(bundle.scale.tail_score(bundle.threshold) - 3)
+    thefts = [site.clip("Stealing") for _ in range(40)]
     caught = sum(site.peak(clip) > threshold for clip in thefts)
     assert site.alerting(flag, threshold) > 0.6
     for _ in range(4):

@@ -13,7 +13,8 @@ from kgwatch.adaptation.settings import AdaptSettings
 
 SEGMENT_SAMPLES, MOMENT_SAMPLES = 4, 16
 NOVELTY_WEIGHT = 2.0
-"""Logits for each unit of a sample's distance from its camera's normal."""
+"""Logits for each unit of a sample's distance from the camera's running mean."""
+_MEAN_SAMPLES = 600
 Keep = Callable[[Segment], str]
 """Saves a sample's clip with this segment. Returns the event's id, or "" if it cannot."""
 
@@ -31,6 +32,7 @@ class Collector:
         self._slot_s = settings.recent_s * cameras / settings.window
         self._rows: deque[np.ndarray] = deque(maxlen=MOMENT_SAMPLES)
         self._slot, self._now_s, self._idle = -1, 0.0, math.inf
+        self._mean, self._seen = np.zeros(1, np.float32), 0
         self._usual: Segment | None = None
         self._moment: Segment | None = None
         self._best, self._draw = -math.inf, math.inf
@@ -49,7 +51,9 @@ class Collector:
         draw = crc32(row.tobytes())
         if self._idle < SEGMENT_SAMPLES <= len(self._rows) and draw <= self._draw:
             self._usual, self._draw = self._latest(SEGMENT_SAMPLES), draw
-        priority = logit + NOVELTY_WEIGHT * math.sqrt(row @ row)
+        self._seen = min(self._seen + 1, _MEAN_SAMPLES)
+        self._mean = self._mean + (row - self._mean) / self._seen
+        priority = logit + NOVELTY_WEIGHT * float(np.linalg.norm(row - self._mean))
         if priority > self._best and self._idle < MOMENT_SAMPLES:
             self._best, self._pending = priority, (keep, MOMENT_SAMPLES // 2)
         elif self._pending:
@@ -71,7 +75,7 @@ class Collector:
             self._usual = self._usual or self._latest(SEGMENT_SAMPLES)
         self._take_moment()
         self._rows.clear()
-        self._idle = math.inf
+        self._idle, self._mean, self._seen = math.inf, 0 * self._mean, 0
 
     def end_slot(self) -> None:
         """A peak whose later samples are still awaited goes on to the next slot."""

@@ -20,6 +20,7 @@ Examples = dict[tuple[str, str], np.ndarray]
 BIASES = (0.0, -0.5, -1.0, -2.0)
 """Offered to the guard in turn, in standard deviations of the new path."""
 _NEW_MISSION_DEPTH = 3
+_RIDGE = 0.03  # two rows of ordinary footage differ by about 1
 
 
 class GraphEdit:
@@ -79,7 +80,8 @@ class GraphEdit:
             if excess.max() < site.sigma / 4:
                 break
             parts = np.column_stack([trained[:, 1:], *(t.logits(rows) for t in state.trends)])
-            state = _lowered(state, int(parts[excess.argmax()].argmax()), rows, excess, incidents)
+            part = int(parts[excess.argmax()].argmax())
+            state = _lowered(state, part, rows, excess, incidents, site.views)
         self._propose([state], rows, ids, reason)
 
     def _propose(
@@ -121,10 +123,15 @@ class GraphEdit:
 
 
 def _lowered(
-    state: GraphState, part: int, rows: np.ndarray, excess: np.ndarray, incidents: np.ndarray
+    state: GraphState,
+    part: int,
+    rows: np.ndarray,
+    excess: np.ndarray,
+    incidents: np.ndarray,
+    views: np.ndarray,
 ) -> GraphState:
     """The shortest change to one graph (or, after those, one trend) that takes `excess` off the
-    rows, and is orthogonal to the known incidents and to the concepts' own direction."""
+    rows, and is orthogonal to known incidents, ordinary views and the concepts' own direction."""
     concepts, trends = state.concepts.copy(), list(state.trends)
     if (index := part - len(state.graphs)) < 0:
         own = concepts[state.layout.rows[part]]
@@ -134,8 +141,7 @@ def _lowered(
         own = last = trends[index].vector[None]
     direction = own[:, :-1].mean(0)
     kept = incidents[np.argsort(-(incidents @ direction))[:MOST_EXAMPLES]]
-    size = np.square(rows).sum(1).mean()
-    both = np.vstack([rows, kept, 10 * np.sqrt(size) * unit(direction)])
-    gram = both @ both.T + (0.02 * size + 1e-9) * np.eye(len(both))
-    last[:, :-1] -= np.linalg.solve(gram, np.pad(excess, (0, len(kept) + 1))) @ both
+    both = np.vstack([rows, kept, 10 * views, 10 * unit(direction)]).astype(np.float64)
+    gram = both @ both.T + _RIDGE * np.eye(len(both))
+    last[:, :-1] -= np.linalg.solve(gram, np.pad(excess, (0, len(both) - len(rows)))) @ both
     return replace(state, concepts=concepts, trends=tuple(trends))

@@ -28,7 +28,7 @@ class AdaptSettings(BaseModel):
     """`module:Class` of an adaptation rule to use in place of the method's own."""
     learning_rate: float = Field(default=1e-3, gt=0, le=1)
     """For `paper` only, which does not publish its own."""
-    patience: int = Field(default=3, ge=1, le=365)
+    patience: int = Field(default=6, ge=1, le=365)
     """For `paper` only: a node is replaced once its step has grown this many times in a row."""
     metric: Metric = "euclidean"
     """How the words nearest to a concept are found."""

@@ -42,8 +42,8 @@ class Site:
         self.width, self.limit = len(bundle.normalizer.centre), float(logit(bundle.threshold))
         self.reviewed = {segment.id: segment for segment in memory.reviewed}
         self.confirmed = [segment for segment in memory.reviewed if segment.verdict]
-        self._read_moments()
         self._read_normal()
+        self._read_moments()
 
     def _read_moments(self) -> None:
         now_s, window, vocabulary = self.memory.now_s, self.settings.window, self.bundle.vocabulary
@@ -58,7 +58,7 @@ class Site:
         self.is_dismissed = np.array([moment.id in dismissed for moment in self.moments], bool)
         self.logits = self.trained_logits(self._state, self.rows)
 
-        self._means = {c: self.rows[self.cameras == c].mean(0) for c in set(self.cameras.tolist())}
+        self._means = {c: self.means(own).mean(0) for c, own in _older(self.moments).items()}
         shifts = self.shifts(self.rows, self.cameras)
         self._axes, coordinates = _principal_axes(shifts)
         variances = np.square(coordinates).sum(0) / max(len(shifts), 1)
@@ -73,15 +73,20 @@ class Site:
         self.suspicion = standardise(overall_logit(self.logits)) + HARM_WEIGHT * self.harms
 
     def _read_normal(self) -> None:
-        """The older half, so that a trend which fills much of the day is not taken for normal."""
         shown = {row.tobytes() for segment in self.confirmed for row in segment.features}
         usual = [s for s in _distinct(self.memory.usual) if s.features[-1].tobytes() not in shown]
-        usual = evenly(usual[: max(len(usual) // 2, 4 * LEAST_NORMAL)], MOST_NORMAL)
+        usual = evenly([s for own in _older(usual).values() for s in own], MOST_NORMAL)
         bank = self.bundle.reference.bank[: None if len(usual) < LEAST_NORMAL else 0]
         self.normal = np.vstack([self.means(usual), bank], dtype=np.float32)
+        self._centre = self.normal.sum(0) / max(len(self.normal), 1)
         level = np.median(self.trained_score(self.normal)) if len(self.normal) else 0.0
         self.sigma = max(self.limit - float(level), 1.0) / ALERT_SIGMAS
         """One standard deviation of a new path on normal footage, in logits."""
+
+    @property
+    def views(self) -> np.ndarray:
+        """The mean of normal footage, and then each camera's mean moment."""
+        return np.array([self._centre, *self._means.values()])
 
     def means(self, segments: Sequence[Segment]) -> np.ndarray:
         return np.array([s.mean for s in segments], np.float32).reshape(-1, self.width)
@@ -96,14 +101,16 @@ class Site:
 
     def shifts(self, rows: np.ndarray, cameras: Sequence[str] | np.ndarray) -> np.ndarray:
         """How each row differs from the mean moment of its camera."""
-        nothing = np.zeros(self.width, np.float32)
-        means = np.array([self._means.get(camera, nothing) for camera in cameras], np.float32)
+        means = np.array([self._means.get(camera, self._centre) for camera in cameras], np.float32)
         return rows - means.reshape(rows.shape)
 
     def discriminant(self, shift: np.ndarray) -> np.ndarray:
         """A direction, calibrated on normal footage, and then its bias."""
-        direction = self._scaled(shift - self._axes @ (self._damping * (shift @ self._axes)))
-        direction = self._scaled(direction + HARM_WEIGHT * self._scaled(self._harm))
+        fitted = shift - self._axes @ (self._damping * (shift @ self._axes))
+        # Blind to what tells the cameras apart, so that one bias serves them all.
+        parts, apart = np.array([fitted, self._harm]), self.views[1:] - self.views[1:2]
+        parts -= parts @ np.linalg.pinv(apart) @ apart
+        direction = self._scaled(self._scaled(parts[0]) + HARM_WEIGHT * self._scaled(parts[1]))
         bias = self.limit - ALERT_SIGMAS * self.sigma - (self.normal @ direction).mean()
         return np.append(direction, bias).astype(np.float32)
 
@@ -130,6 +137,14 @@ def _distinct(segments: Sequence[Segment]) -> list[Segment]:
     for segment in segments:
         first.setdefault(segment.mean.tobytes(), segment)
     return list(first.values())
+
+
+def _older(segments: Sequence[Segment]) -> dict[str, list[Segment]]:
+    """Each camera's older half, so that a trend which fills much of the day is not its normal."""
+    cameras: dict[str, list[Segment]] = {}
+    for segment in segments:
+        cameras.setdefault(segment.camera, []).append(segment)
+    return {c: own[: max(len(own) // 2, 2 * LEAST_NORMAL)] for c, own in cameras.items()}
 
 
 def _principal_axes(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -5,8 +5,7 @@ import os
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path, PurePath
 
@@ -85,22 +84,16 @@ def children(folder: Path) -> list[Path]:
     return [path for path in found if path.name[0] != "." and fold(path.name) not in _SYSTEM_FILES]
 
 
-def files_under(
-    folder: Path, guard: Callable[[], AbstractContextManager[None]] = nullcontext
-) -> Iterator[Path]:
-    """Every file below a folder. Links are followed, each folder once.
-
-    `guard` may catch the failure to read one entry, so that the others are still listed.
-    """
+def files_under(folder: Path) -> Iterator[Path]:
+    """Every file below a folder. Links are followed, each folder once."""
     waiting, seen = [folder], set()
     while waiting:
         current = waiting.pop()
-        with guard():
-            if not current.is_dir():
-                yield current
-            elif (real := current.resolve()) not in seen:
-                seen.add(real)
-                waiting += reversed(children(current))
+        if not current.is_dir():
+            yield current
+        elif (real := current.resolve()) not in seen:
+            seen.add(real)
+            waiting += reversed(children(current))
 
 
 def content_hash(video: Path) -> str:

@@ -21,6 +21,7 @@ from kgwatch.edge.recorder import Recorder
 from kgwatch.edge.store.cameras import load_camera, stored_peaks
 from kgwatch.edge.store.database import StateError
 from kgwatch.edge.store.install import read_baseline
+from kgwatch.errors import KgwatchError
 from kgwatch.inference.alerts import AlertRule, AlertSettings, PeakHistory
 from kgwatch.inference.detector import Detector, Reading, overall_logit
 
@@ -80,7 +81,6 @@ class Camera:
         self._journal = journal
         self._collector = collector
         self._connection = 0
-        self._crop_tick = math.inf
         self._offset_s = 0.0
         self._checkpoint_at_s = _CHECKPOINT_EVERY_S
         self._told_level = math.inf
@@ -104,7 +104,7 @@ class Camera:
         if self.on_duty:
             self.recorder.observe(queued, reading, version, partial(self._segment, reading))
             self._peaks.event = self.recorder.event.id if self.recorder.event else self._peaks.event
-            self._remember(queued, reading, version)
+            self._remember(reading, version)
         else:
             self.recorder.pass_over(queued, reading)
             self._collector.interrupt()
@@ -119,6 +119,12 @@ class Camera:
         if self._time_s is not None:
             self._journal.cameras[self.name] = self._time_s, self._state.to_bytes()
 
+    def stop_collecting(self) -> None:
+        """Keep what the unfinished slot has found."""
+        self._collector.interrupt()
+        self._collector.end_slot()
+        self._journal.segments.extend(segment.to_bytes() for segment in self._collector.take())
+
     def _tell_threshold(self) -> None:
         if abs(self.rule.level.threshold - self._told_level) >= _WORTH_TELLING:
             self._told_level = self.rule.level.threshold
@@ -128,26 +134,25 @@ class Camera:
         rows = reading.window[-SEGMENT_SAMPLES:].astype(np.float16)
         return Segment(self.name, self._journal.clock.now_s, rows).to_bytes()
 
-    def _remember(self, queued: QueuedSample, reading: Reading, version: int) -> None:
-        bundle, window, tick = self._detector.bundle, reading.window, queued.sample.crop.tick
-        own = bundle.graph_state.logits(bundle.forward, window, np.arange(len(window))[None])
-        # The sampler takes a new crop early only when the picture has changed.
-        is_active = 0 < tick - self._crop_tick < self.feed.sampling.longest_ticks
-        self._crop_tick = tick
-        self._collector.add(
-            self._journal.clock.now_s,
-            reading.feature_row,
-            float(overall_logit(own)[0]),
-            is_active,
-            lambda moment: self.recorder.keep_moment(reading, version, moment.to_bytes()),
-        )
+    def _remember(self, reading: Reading, version: int) -> None:
+        bundle, window, alert = self._detector.bundle, reading.window, self.recorder.event
+
+        def keep(moment: Segment) -> str:
+            if alert:  # it has a clip already
+                return alert.id
+            with suppress(KgwatchError):
+                return self.recorder.keep_moment(reading, version, moment.to_bytes())
+            return ""
+
+        logits = bundle.graph_state.logits(bundle.forward, window, np.arange(len(window))[None])
+        logit, now_s = float(overall_logit(logits)[0]), self._journal.clock.now_s
+        self._collector.add(now_s, reading.feature_row, logit, reading.is_active, keep)
         self._journal.segments.extend(segment.to_bytes() for segment in self._collector.take())
 
     def _reconnected(self, queued: QueuedSample) -> None:
         """Each connection counts from zero, while the detector needs a time that only rises."""
         self.recorder.interrupt(cut_short=True)
         self._collector.interrupt()
-        self._crop_tick = math.inf
         self._peaks.event = None
         self._connection = queued.connection
         if self._time_s is not None:

@@ -238,6 +238,7 @@ class Watcher:
         self._feeds.stop()
         for camera in self.cameras.values():
             camera.recorder.interrupt(cut_short=camera.feed.condition.state != "ended")
+            camera.stop_collecting()
         self.outbox.drain(_DRAIN_S)
         self.outbox.close()
         self._checkpoint()

@@ -42,3 +42,13 @@ def test_what_a_manifest_states_stands(lay_out, column):
     rows = [f"{name},{name[:-7]},{['train', 'test'][i % 2]}" for i, name in enumerate(NAMES)]
     catalogue = read_catalogue(lay_out(NAMES, manifest="\n".join([f"path,label,{column}", *rows])))
     assert join_near_duplicates(catalogue, scenes(lambda i: i // 2)) == (catalogue.videos, [])
+
+
+def test_reviewed_clips_change_no_other_videos_group(lay_out):
+    clips = [f"box/{n}.mp4" for n in range(60)]
+    folder = lay_out([*(f"shop/{name}" for name in NAMES), *(f"reviewed/{c}" for c in clips)])
+    (folder / "reviewed/manifest.csv").write_text("path,label\n" + ",Gun\n".join([*clips, ""]))
+    seen = scenes(lambda i: i // 2) | {f"reviewed/{clip}": np.zeros(256) for clip in clips}
+    alone, _ = join_near_duplicates(read_catalogue(folder / "shop"), scenes(lambda i: i // 2))
+    joined, _ = join_near_duplicates(read_catalogue([folder / "shop", folder / "reviewed"]), seen)
+    assert joined[: len(alone)] == alone

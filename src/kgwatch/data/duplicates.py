@@ -22,9 +22,11 @@ def join_near_duplicates(
     `scenes` has each video's mean full-frame embedding. What a source states is never overruled.
     """
     videos = catalogue.videos
-    sets = _sets_of_near_duplicates(catalogue, scenes)
+    stated = sorted((catalogue.stated[video.name] for video in videos), key=lambda e: e.rank)
+    movable = [entry.name for entry in stated if not entry.group and not entry.split]
+    sets = _sets_of_near_duplicates(movable, scenes)
     # A set too large for the test split is a camera rather than a recording.
-    joined = [names for names in sets if len(names) <= max(2, TEST_SHARE * len(videos))]
+    joined = [names for names in sets if len(names) <= max(2, TEST_SHARE * len(movable))]
     regrouped = catalogue.regrouped({name: names[0] for names in joined for name in names})
     if _filled_splits(videos) - _filled_splits(regrouped):
         regrouped, joined = videos, []
@@ -46,20 +48,19 @@ def join_near_duplicates(
 
 
 def _sets_of_near_duplicates(
-    catalogue: Catalogue, scenes: Mapping[str, np.ndarray]
+    names: Sequence[str], scenes: Mapping[str, np.ndarray]
 ) -> list[list[str]]:
     from sklearn.cluster import DBSCAN
 
-    stated = [catalogue.stated[video.name] for video in catalogue.videos]
-    names = [entry.name for entry in stated if not entry.group and not entry.split]
     if len(names) < 2:
         return []
-    centred = np.array([scenes[name] for name in names]) - np.mean(list(scenes.values()), axis=0)
+    rows = np.array([scenes[name] for name in names])
+    centred = rows - rows.mean(axis=0)
     components = DBSCAN(1 - SIMILARITY, min_samples=1, metric="cosine").fit_predict(centred)
     sets = defaultdict(list)
     for name, component in zip(names, components, strict=True):
         sets[component].append(name)
-    return [names for names in sets.values() if len(names) > 1]
+    return [members for members in sets.values() if len(members) > 1]
 
 
 def _filled_splits(videos: Sequence[Video]) -> set[tuple[bool, Split]]:

@@ -52,9 +52,9 @@ def write_mistakes(results: Sequence[VideoResult], bundle: Bundle, data: str, pa
     parts = [
         f"{_HEAD}<title>{title}</title><h1>{title}</h1>",
         f"<p>In {len(results)} test videos it missed {len(missed)} of {incidents} incidents, and "
-        f"raised {len(false)} false events. Each curve is the score from 0 to 1. The dashed line "
-        "is the threshold, the shade a labelled incident, and the upright line the moment of the "
-        "picture. A mistake near the top may be a wrong label.</p>",
+        f"its false events came to {len(false)}. Each curve is the score from 0 to 1. The dashed "
+        "line is the threshold, the shade a labelled incident, and the upright line the moment of "
+        "the picture. A mistake near the top may be a wrong label.</p>",
     ]
     sections = {"False events": false, "Missed incidents": missed}
     sections |= {"Events outside the labelled incidents": other} if other else {}

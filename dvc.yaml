@@ -129,6 +129,7 @@ stages:
     - src/kgwatch/files.py
     - src/kgwatch/graph
     - src/kgwatch/inference
+    - src/kgwatch/page.py
     - src/kgwatch/pipeline/cluster.py
     - src/kgwatch/pipeline/embedding_cache.py
     - src/kgwatch/pipeline/footage.py

@@ -8,7 +8,7 @@ import os
 import shutil
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -89,6 +89,15 @@ def _remove(path: Path) -> None:
         shutil.rmtree(path, ignore_errors=True)
     else:
         path.unlink(missing_ok=True)
+
+
+def keep_out_of_git(folder: Path, patterns: Iterable[str]) -> None:
+    """By name, since the folder may hold a user's own files too."""
+    with (folder / ".gitignore").open("a+", errors="replace") as file:
+        file.seek(0)
+        listed = file.read().splitlines()
+        if missing := [name for name in ("/.gitignore", *patterns) if name not in listed]:
+            file.write("\n".join(["", *missing, ""]))
 
 
 def write_json(path: Path, content: object) -> None:

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import TypeVar
 
 from tqdm import tqdm
@@ -15,17 +15,24 @@ _BAR_AFTER_S = 2
 _LINE_EVERY_S = 20
 
 
-def progress(items: Iterable[Item], unit: str, total: int | None = None) -> Iterator[Item]:
+def progress(
+    items: Iterable[Item],
+    unit: str,
+    total: int | None = None,
+    reached: Callable[[Item], int] | None = None,
+) -> Iterator[Item]:
     """The items, with a bar on a terminal and elsewhere a line now and then.
 
-    `unit` says what is counted, such as "videos encoded". A short loop shows nothing.
+    `unit` says what is counted, such as "videos encoded". `reached` gives the count at an item,
+    if it is not the items that are counted. A short loop shows nothing.
     """
     total = len(items) if isinstance(items, Collection) else total
     told = time.monotonic()
     with tqdm(desc=unit, total=total, delay=_BAR_AFTER_S, leave=False, disable=None) as bar:
-        for done, item in enumerate(items, 1):
+        for number, item in enumerate(items, 1):
             yield item
-            bar.update()
+            done = reached(item) if reached else number
+            bar.update(done - bar.n)
             if bar.disable and time.monotonic() - told > _LINE_EVERY_S:
-                log.info("  %d of %d %s", done, total, unit)
+                log.info("  %s %s", f"{done} of {total}" if total else done, unit)
                 told = time.monotonic()

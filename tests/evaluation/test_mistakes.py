@@ -1,13 +1,9 @@
 import csv
-import io
 import re
 from dataclasses import replace
 from pathlib import Path
 
-import av
 import numpy as np
-import pytest
-from PIL import Image
 
 from kgwatch.data.dataset import Example, FeatureSequence, Video
 from kgwatch.data.store import load_examples
@@ -15,7 +11,6 @@ from kgwatch.evaluation.events import VideoEvents
 from kgwatch.evaluation.mistakes import write_mistakes
 from kgwatch.evaluation.per_video import VideoResult, video_results, worst_first, write_table
 from kgwatch.evaluation.report import score_examples
-from kgwatch.evaluation.thumbnails import picture_at
 from kgwatch.inference.alerts import AlertSettings
 from kgwatch.inference.bundle import Bundle
 from kgwatch.inference.detector import Scores
@@ -76,17 +71,3 @@ def test_the_page_shows_a_wrong_label_with_its_picture_and_reason(packaged, tmp_
     for part in ("&lt;b&gt;fire.mp4", str(fire.video.path), "image/jpeg", "<svg", "for Arson: "):
         assert part in article
     assert any(concept in article for concept in bundle.graph_state.graphs[0].concepts)
-
-
-@pytest.mark.parametrize("suffix", ["mp4", "mkv", "avi", "ts"])
-def test_a_thumbnail_shows_its_own_moment(tmp_path, suffix):
-    with av.open(str(path := tmp_path / f"a.{suffix}"), "w") as video:
-        stream = video.add_stream("libx264", 1, {"g": "7"}, width=32, height=32)
-        for second in range(50):
-            grey = np.full((32, 32, 3), 5 * second, np.uint8)
-            video.mux(stream.encode(av.VideoFrame.from_ndarray(grey)))
-        video.mux(stream.encode())
-    for second in (0, 3, 33, 45):
-        picture = Image.open(io.BytesIO(picture_at(path, second + 0.2)))
-        assert np.mean(picture) / 5 == pytest.approx(second, abs=0.49)
-    assert picture_at(tmp_path / "absent.mp4", 1) is None

@@ -5,7 +5,8 @@ import os
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path, PurePath
 
@@ -84,16 +85,22 @@ def children(folder: Path) -> list[Path]:
     return [path for path in found if path.name[0] != "." and fold(path.name) not in _SYSTEM_FILES]
 
 
-def files_under(folder: Path) -> Iterator[Path]:
-    """Every file below a folder. Links are followed, each folder once."""
+def files_under(
+    folder: Path, guard: Callable[[], AbstractContextManager[None]] = nullcontext
+) -> Iterator[Path]:
+    """Every file below a folder. Links are followed, each folder once.
+
+    `guard` may catch the failure to read one entry, so that the others are still listed.
+    """
     waiting, seen = [folder], set()
     while waiting:
         current = waiting.pop()
-        if not current.is_dir():
-            yield current
-        elif (real := current.resolve()) not in seen:
-            seen.add(real)
-            waiting += reversed(children(current))
+        with guard():
+            if not current.is_dir():
+                yield current
+            elif (real := current.resolve()) not in seen:
+                seen.add(real)
+                waiting += reversed(children(current))
 
 
 def content_hash(video: Path) -> str:

@@ -16,6 +16,7 @@ import numpy as np
 from PIL import Image
 
 from kgwatch.files import atomic_write
+from kgwatch.video.excerpts import thumbnail
 from kgwatch.video.frame import Frame
 
 log = logging.getLogger(__name__)
@@ -23,7 +24,6 @@ log = logging.getLogger(__name__)
 CLIP_BEFORE_S = 4.0
 CLIP_BEFORE_PEAK_S, _CLIP_AFTER_PEAK_S = 16.0, 12.0
 
-_LONG_SIDE = 320
 _RESERVE_BYTES = 20_000_000  # left for the database, which needs room even to forget events
 _OWN_NAME = re.compile(r"[0-9a-f]{16}\.(jpg|mp4)")
 _TICK = Fraction(1, 90_000)
@@ -42,9 +42,7 @@ def to_jpeg(picture: np.ndarray) -> bytes:
 
 def to_jpeg_frame(frame: Frame) -> JpegFrame:
     """A small compressed copy, so that a clip's lead-in costs little memory."""
-    shrink = min(1.0, _LONG_SIDE / max(frame.width, frame.height))
-    width, height = (max(2, round(side * shrink / 2) * 2) for side in (frame.width, frame.height))
-    return JpegFrame(frame.time_s, to_jpeg(frame.rgb(width, height)))
+    return JpegFrame(frame.time_s, to_jpeg(thumbnail(frame)))
 
 
 def clip_span(start_s: float, peak_s: float) -> tuple[float, float]:

@@ -5,6 +5,7 @@ import logging
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import av
@@ -53,19 +54,25 @@ class RecordedCamera:
         self.rule = AlertRule(bundle.scale, settings or AlertSettings())
         self.elapsed_s = 0.0
         """Where the next video starts. The times of readings count from the first."""
+        self.stated_s: float | None = None
+        """The length of the latest video, by its header."""
+        self.warnings: list[str] = []
+        """What was wrong with the latest video, though it could be scored."""
         self._state = self.detector.camera()
 
     def score_video(self, path: Path, fps: float | None, aspect: float | None) -> Iterator[Reading]:
         encoder = self.detector.bundle.shared_encoder
         with VideoReader(path, rate=encoder.sampling.rate, fps=fps, aspect=aspect) as reader:
+            self.stated_s, self.warnings = reader.stated_s, []
             try:
                 yield from self.readings(encoder.embed_frames(reader))
             finally:
                 self.elapsed_s += reader.duration_s
-            if problem := shortcoming(reader.frames / reader.duration_s, *reader.size):
-                log.warning("%s: %s", path, problem)
-            for start, end in reader.gaps:
-                log.warning("%s: %.1f to %.1f s is damaged, and was not scored", path, start, end)
+            poor = shortcoming(reader.frames / reader.duration_s, *reader.size)
+            lost = (f"{a:.1f} to {b:.1f} s is damaged, and was not scored" for a, b in reader.gaps)
+            self.warnings = [f"{printable(path)}: {text}" for text in (poor, *lost) if text]
+            for warning in self.warnings:
+                log.warning("%s", warning)
 
     def readings(self, batches: Iterable[tuple[np.ndarray, np.ndarray]]) -> Iterator[Reading]:
         for times, raw in batches:
@@ -94,13 +101,17 @@ def score_columns(bundle: Bundle) -> list[str]:
     return ["video", "time_s", "score", "mission", "alert", *bundle.missions]
 
 
-def videos_at(path: Path) -> list[Path]:
-    """A file itself, or the videos below a folder. A folder of numbered pictures is one."""
+def videos_at(path: Path, problems: list[str]) -> list[Path]:
+    """A file itself, or the videos below a folder. A folder of numbered pictures is one.
+
+    A folder inside that cannot be read, such as a disk's lost+found, is added to `problems`.
+    """
     if not path.is_dir():
         return [path]
     found: dict[Path, None] = {}
     others = []
-    for folder, files in itertools.groupby(files_under(path), key=lambda file: file.parent):
+    below = files_under(path, partial(noting, problems))
+    for folder, files in itertools.groupby(below, key=lambda file: file.parent):
         pictures = set(numbered_pictures(folder))
         for file in files:
             if file in pictures or file.suffix.lower() in VIDEO_SUFFIXES:
@@ -128,7 +139,7 @@ def score_rows(
     problems: list[str] = []
     for path in paths:
         with noting(problems):
-            for video in videos_at(path):
+            for video in videos_at(path, problems):
                 with noting(problems):
                     for reading in score_video(video, bundle, fps, aspect, settings):
                         yield [
@@ -147,5 +158,5 @@ def noting(problems: list[str]) -> Iterator[None]:
     """Add an expected failure to `problems`, and go on."""
     try:
         yield
-    except KgwatchError as error:
+    except (KgwatchError, OSError) as error:
         problems.append(printable(error))

@@ -85,7 +85,7 @@ STAGES = (
     Stage(
         name="evaluate",
         title="Measure the bundle on the test split",
-        code=f"{_TRAINING} {_FOOTAGE} evaluation",
+        code=f"{_TRAINING} {_FOOTAGE} evaluation page.py",
         deps=(paths.DATASET, paths.EXAMPLES, paths.MODEL, paths.BUNDLE),
         params=("seed", "train"),  # a setting that leaves the bundle as it was still gets a run
         outs=(paths.METRICS, paths.VIDEOS, paths.MISTAKES, paths.PLOTS),

@@ -54,6 +54,8 @@ class PacketSource:
     live = False
     clock_may_be_reset = False
     start_s: float | None = None
+    stated_s: float | None = None
+    """The length that its header states, which may be wrong."""
     pixel_aspect: Fraction | None = None
     waited_s = 0.0
     """The time spent waiting for packets."""
@@ -136,6 +138,7 @@ class Container(PacketSource):
         self.states_rate = bool(rate) or not is_raw
         self.period_s = 1 / float(rate or ASSUMED_FPS)
         self.start_s = self.seconds(stream.start_time)
+        self.stated_s = (self._container.duration or 0) / av.time_base
         self.pixel_aspect = self.stream.sample_aspect_ratio
         self._reached_s = 0.0
 

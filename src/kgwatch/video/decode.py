@@ -97,6 +97,11 @@ class VideoReader:
         return round(self._clock.end_s + self._lost_tail_s, 6)
 
     @property
+    def stated_s(self) -> float | None:
+        """The length that the header states, if it does. It is only good for showing progress."""
+        return self._source.stated_s
+
+    @property
     def size(self) -> tuple[int, int]:
         """Of the latest frame, as displayed."""
         shown = self._display or self._codec

@@ -12,9 +12,10 @@ from filelock import FileLock, Timeout
 
 from kgwatch.edge.store.schema import FORMAT_VERSION, format_of, migrate
 from kgwatch.errors import KgwatchError
+from kgwatch.files import keep_out_of_git
 
 _RECOVERY = "Put a backup in its place, or move it away to start anew: clips and snapshots stay"
-_OWN_FILES = ("/.gitignore", "/*.db*", "/media/", "/token", "/watch.lock")
+_OWN_FILES = ("/*.db*", "/media/", "/token", "/watch.lock")
 
 
 class StateError(KgwatchError):
@@ -65,7 +66,8 @@ class State:
                     migrate(db)
                     set_fact(db, "box", uuid.uuid4().hex[:12])
                 state._is_current(db)
-            _keep_out_of_git(folder)
+            with suppress(OSError):  # On a full disk, next time.
+                keep_out_of_git(folder, _OWN_FILES)
             yield state
 
     @contextmanager
@@ -114,15 +116,6 @@ class State:
                 f"{self._file} has format {found}; this kgwatch reads formats 1 to {FORMAT_VERSION}"
             )
         return found == FORMAT_VERSION
-
-
-def _keep_out_of_git(folder: Path) -> None:
-    """By name, since the folder may hold a user's own files too. On a full disk, next time."""
-    with suppress(OSError), (folder / ".gitignore").open("a+", errors="replace") as file:
-        file.seek(0)
-        listed = file.read().splitlines()
-        if missing := [name for name in _OWN_FILES if name not in listed]:
-            file.write("\n".join(["", *missing, ""]))
 
 
 def _connect(file: Path | str) -> sqlite3.Connection:

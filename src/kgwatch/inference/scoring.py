@@ -2,7 +2,7 @@
 
 import itertools
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -60,7 +60,9 @@ class RecordedCamera:
         """What was wrong with the latest video, though it could be scored."""
         self._state = self.detector.camera()
 
-    def score_video(self, path: Path, fps: float | None, aspect: float | None) -> Iterator[Reading]:
+    def score_video(
+        self, path: Path, fps: float | None, aspect: float | None
+    ) -> Generator[Reading, None, None]:
         encoder = self.detector.bundle.shared_encoder
         with VideoReader(path, rate=encoder.sampling.rate, fps=fps, aspect=aspect) as reader:
             self.stated_s, self.warnings = reader.stated_s, []

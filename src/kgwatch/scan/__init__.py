@@ -1,0 +1,1 @@
+"""`kgwatch scan`: searching recordings for events, and reporting them."""

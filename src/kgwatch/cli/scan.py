@@ -40,7 +40,7 @@ def _scan(args: argparse.Namespace) -> None:
     from kgwatch.scan.search import Search
 
     bundle = Bundle.open(args.bundle)
-    bundle.require_video()
+    bundle.shared_encoder.load()  # If that fails, no video is to blame.
     search = Search(bundle, alert_settings(args), args.fps, args.aspect)
     if cameras := search.find_cameras(args.paths, args.consecutive):
         folder = args.out or _SCANS / time.strftime("%Y-%m-%d_%H-%M-%S")

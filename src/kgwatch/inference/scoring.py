@@ -137,7 +137,7 @@ def score_rows(
     settings: AlertSettings | None = None,
 ) -> Iterator[list[str | float]]:
     """Videos that cannot be read are refused together, after the rows of all the others."""
-    bundle.require_video()
+    bundle.shared_encoder.load()  # If that fails, no video is to blame.
     problems: list[str] = []
     for path in paths:
         with noting(problems):

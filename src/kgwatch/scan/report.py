@@ -26,7 +26,7 @@ article:target { background: #fff6e0 }
 section { margin-bottom: 1em } section p { margin: 0 } svg { display: block; height: 70px }
 .event { fill: #c23b3b; stroke: #c23b3b; stroke-width: 6; opacity: .25 }
 a .event:hover { opacity: .55 }
-.notice { padding: .1em 1em; background: #fff6e0; border-left: 4px solid #b06d00 }
+.notice { margin: 1em 0; padding: .1em 1em; background: #fff6e0; border-left: 4px solid #b06d00 }
 summary { cursor: pointer; padding: .5em 0 }
 """
 

@@ -1,25 +1,27 @@
-"""The adaptation figures of docs/results.md: eight shifts on each data set, with three seeds.
+"""The figures of docs/adaptation.md: eight shifts on each data set, with three seeds.
 
-python -m benchmarks.adaptation WORKSPACE DATA [shifts|controls|ablation|clicks|quiet|scenes]...
+python -m benchmarks.adaptation WORKSPACE DATA {cctv,ucf-i3d} [PART]...
 """
 
 import functools
+import itertools
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
-from kgwatch.adaptation.monitor import recent_clips
 
-from benchmarks import quiet
+from benchmarks.flops import counting
 from benchmarks.footage import Footage
-from benchmarks.variants import ABLATIONS, whole_lexicon_auc
-from kgwatch.adaptation.changes import Update
+from kgwatch.adaptation import adapter, evidence, site
+from kgwatch.adaptation.segments import Memory
 from kgwatch.data.dataset import NORMAL
+from kgwatch.evaluation import metrics
 from kgwatch.evaluation.simulation.box import SimulatedBox
-from kgwatch.evaluation.simulation.shifts import DAYS_BEFORE, before_shift, days_of, retrained
-from kgwatch.inference.detector import Detector
+from kgwatch.evaluation.simulation.shifts import before_shift, days_of, retrained
 
 SEEDS = (0, 1, 2)
 SHIFTS = {
@@ -28,113 +30,155 @@ SHIFTS = {
     "ucf-i3d": "Stealing>Robbery Robbery>Stealing Stealing>Explosion Explosion>Robbery "
     "Shoplifting>RoadAccidents Burglary>RoadAccidents RoadAccidents>Shoplifting Explosion>Burglary",
 }
-CLICKS = 10
+CONFIRMED = 10
+Stream = Callable[[SimulatedBox, str, str], None]
 
 
 class Study:
-    def __init__(self, footage: Footage) -> None:
-        self.footage = footage
-        self.shipped = functools.cache(lambda d, s, label: before_shift(footage.setup(d, s), label))
+    def __init__(self, footage: Footage, data: str) -> None:
+        self.data, self.pairs = data, [shift.split(">") for shift in SHIFTS[data].split()]
+        self.shipped = functools.cache(lambda s, label: before_shift(footage.setup(data, s), label))
         self.retrained = functools.cache(
-            lambda d, s, label: retrained(footage.setup(d, s), label).auc(label).value
+            lambda s, label: figures(retrained(footage.setup(data, s), label), label)
+        )
+        self.static = functools.cache(lambda s, old, label: figures(self.shipped(s, old), label))
+        self.memories = functools.lru_cache(len(SEEDS) * len(self.pairs))(self._memories)
+
+    def _memories(self, seed: int, old: str, new: str, share: float) -> tuple[list[Memory], dict]:
+        """What a box remembers depends on no rule, so that several can share a stream."""
+        box, days = self.shipped(seed, old).anew(), []
+        with patch.object(box, "adapt", lambda: days.append(box.memory)):
+            for trend in days_of((old, new)):
+                box.live(trend, share)
+        return days, box.labels
+
+    def stream(self, share: float, verdicts: int = 0, **settings: float) -> Stream:
+        def run(box: SimulatedBox, old: str, new: str) -> None:
+            adapt = box.setup.adapt.model_copy(update=settings)
+            box.setup = replace(box.setup, adapt=adapt, verdicts_per_day=verdicts)
+            days, box.labels = self.memories(box.setup.seed, old, new, share)
+            for memory in days:
+                box.memory = replace(memory, reviewed=box.memory.reviewed)
+                box.adapt()
+
+        return run
+
+    def row(
+        self, name: str, stream: Stream, change: AbstractContextManager | None = None, detail=False
+    ) -> None:
+        rows = []
+        for (old, new), seed in itertools.product(self.pairs, SEEDS):
+            box = self.shipped(seed, old).anew()
+            with change or nullcontext():
+                stream(box, old, new)
+            lost = box.auc(old).value - self.static(seed, old, old)[0]
+            found = self.static(seed, old, new), figures(box, new), self.retrained(seed, new)
+            rows.append([*np.transpose(found).ravel(), lost])
+            if detail and self.data == "cctv":
+                paths = [trend.path if trend.named else "-" for trend in box.graph_state.trends]
+                print(f"    {old} to {new}, seed {seed}:", *paths)
+        by_shift = np.reshape(rows, (len(self.pairs), len(SEEDS), -1)).mean(1)
+        for shift, own in zip(self.pairs, by_shift, strict=True) if detail else ():
+            print("  ", " to ".join(shift), own[[0, 1, 2, -1]].round(3))
+        mean, worst = by_shift.mean(0), (by_shift[:, 1] - by_shift[:, 0]).min()
+        print(
+            f"{self.data}, {name}: static, adapted, retrained AUC {mean[:3].round(3)}, "
+            f"gap closed {(mean[1] - mean[0]) / (mean[2] - mean[0]):.0%}, "
+            f"share caught {mean[3:6].round(3)}, false events {mean[6:9].round(2)}, "
+            f"old class {mean[9]:+.3f}, worst shift {worst:+.3f}",
+            flush=True,
         )
 
-    def cells(self, data: str) -> Iterator[tuple[SimulatedBox, str, str]]:
-        for shift in SHIFTS[data].split():
-            old, new = shift.split(">")
-            for seed in SEEDS:
-                yield self.shipped(data, seed, old).anew(), old, new
-
-    def mean(self, data: str, measure: Callable[[SimulatedBox, str, str], object]) -> np.ndarray:
-        return np.array([measure(*cell) for cell in self.cells(data)], float).mean(0).round(3)
-
     def shifts(self) -> None:
-        for data in SHIFTS:
-            for share in (0.5, 0.1, 0.02):
-                rows, flops = [], []
-                for box, old, new in self.cells(data):
-                    updates = stream(box, old, new, share)
-                    flops += [update.flops for update in updates]
-                    rows.append([*aucs(box, old, new), self.retrained(data, box.setup.seed, new)])
-                    if data == "cctv" and share == 0.5:
-                        words = [u.gained_words for u in updates[DAYS_BEFORE:] if u.accepted]
-                        print(f"    {old} to {new}, seed {box.setup.seed}:", *words[-1:])
-                by_shift = np.reshape(rows, (-1, len(SEEDS), 4)).mean(1)
-                print(f"{data} at {share}: static, adapted, change on the old class, retrained")
-                for shift, row in zip(SHIFTS[data].split(), by_shift, strict=True):
-                    print(f"  {shift}", row.round(3))
-                gains = [row[1] - row[0] for row in rows]
-                print("  mean", by_shift.mean(0).round(3), f"worst single run {min(gains):.3f}")
-                print(f"  FLOPs: median {np.median(flops):.2g}, most {max(flops):.2g}", flush=True)
-
-    def controls(self) -> None:
-        def third_class(box: SimulatedBox, old: str, new: str, share: float) -> float | None:
-            others = [g.mission for g in box.setup.graphs if g.mission not in (old, new)]
-            stream(box, old, others[box.setup.seed % len(others)], share)
-            return box.auc(new).value
-
-        print("whole lexicon:", self.mean("cctv", lambda box, _, new: whole_lexicon_auc(box, new)))
-        for share in (0.5, 0.1):
-            measure = functools.partial(third_class, share=share)
-            print(f"a third class at {share}:", self.mean("cctv", measure), flush=True)
+        for share in (0.02, 0.1, 0.5, 0.005):
+            self.row(f"{share:.1%}", self.stream(share), detail=share in (0.5, 0.02))
+            if share < 0.1:
+                self.row(f"{share:.1%}, 3 verdicts", self.stream(share, 3), detail=share == 0.02)
 
     def ablation(self) -> None:
-        def measure(box: SimulatedBox, old: str, new: str) -> list[float]:
-            stream(box, old, new, 0.5)
-            return aucs(box, old, new)
+        self.row("2%, error rate 0.05", self.stream(0.02, error_rate=0.05))
+        without = patch.object(evidence, "SUSPICION_WEIGHT", 0)
+        self.row("2%, no suspicion in the test", self.stream(0.02), without)
+        self.row("2%, no refinement", self.stream(0.02), patch.object(evidence, "_REFINEMENTS", 0))
+        for name, change in {
+            "no covariance": patch.object(site, "SHRINKAGE", 1e6),
+            "dismissals do not steer": patch.object(adapter, "DISMISSED_WEIGHT", 0),
+        }.items():
+            self.row(f"2%, 3 verdicts, {name}", self.stream(0.02, 3), change)
 
-        for name, ablation in ABLATIONS.items():
-            with ablation:
-                print(name, self.mean("cctv", measure), flush=True)
+    def confirmed(self) -> None:
+        def confirm(box: SimulatedBox, old: str, new: str) -> None:
+            """On a stream where it is common, the first incidents of the new class are marked."""
+            days, labels = self.memories(box.setup.seed, old, new, 0.1)
+            moments = {m.mean.tobytes(): m for m in days[-1].moments if labels[m.id] == new}
+            marked = [replace(m, verdict=True, mission=new) for m in moments.values()]
+            box.memory = replace(days[-1], reviewed=marked[:CONFIRMED])
+            box.adapt()
 
-    def clicks(self) -> None:
-        def measure(box: SimulatedBox, old: str, new: str, share: float) -> list[float]:
-            for day, trend in enumerate(days_of((old, new))):
-                box.live(trend, share)
-                if DAYS_BEFORE <= day < DAYS_BEFORE + CLICKS // 2:
-                    review_two(box)
-            return aucs(box, old, new)
+        self.row(f"{CONFIRMED} confirmed incidents", confirm)
+        without = patch.object(site, "HARM_WEIGHT", 0)
+        self.row(f"{CONFIRMED} confirmed incidents, no harmful direction", confirm, without)
 
-        for share in (0.5, 0.1, 0.02):
-            found = self.mean("cctv", functools.partial(measure, share=share))
-            print(f"{CLICKS} clicks at {share}:", found, flush=True)
+    def controls(self) -> None:
+        def third_class(box: SimulatedBox, old: str, new: str) -> None:
+            others = [g.mission for g in box.setup.graphs if g.mission not in (old, new)]
+            self.stream(0.5)(box, old, others[box.setup.seed % len(others)])
+
+        self.row("50% of a third class", third_class)
+        aucs = [whole_lexicon_auc(self.shipped(0, old), new).value for old, new in self.pairs]
+        print(f"{self.data}, the whole lexicon from the start: {np.mean(aucs):.3f}")
 
     def quiet(self) -> None:
+        """A video returns only once it is forgotten, so that all year the footage is new."""
         for label, seed in zip(("Stealing", "Robbery", "Burglary"), SEEDS, strict=True):
-            quiet.quiet_year(self.shipped("ucf-i3d", seed, label).anew(), label)
+            box, random = self.shipped(seed, label).anew(), np.random.default_rng(seed)
+            pool, days = box.setup.normal_halves()[1], 2 * box.setup.adapt.lag + 4
+            each, accepted = len(pool) // days, 0
+            for _ in range(365):
+                random.shuffle(free := pool[: 4 * each])
+                box.watch(free[:each])
+                pool = free[each:] + pool[4 * each :] + free[:each]
+                accepted += box.adapt().accepted
+            change = box.auc(label).value - self.static(seed, label, label)[0]
+            print(f"365 normal days, {label}: {accepted} accepted, AUC {change:+.3f}", flush=True)
 
-    def scenes(self) -> None:
-        quiet.continuous_site(self.footage, SEEDS)
-        quiet.changed_scenes(self.footage, SEEDS)
+    def flops(self) -> None:
+        totals = []
+        for old, new in self.pairs[:2]:
+            box = self.shipped(0, old).anew(replace(self.shipped(0, old).setup, verdicts_per_day=3))
+            for trend in days_of((old, new)):
+                with patch.object(box, "adapt"):
+                    box.live(trend, 0.5)
+                with counting(box.bundle) as costs:
+                    box.adapt()
+                totals.append(sum(costs))
+        print(f"{self.data}, FLOPs: median {np.median(totals):.2g}, most {max(totals):.2g}")
 
 
-def stream(box: SimulatedBox, old: str, new: str, share: float) -> list[Update]:
-    return [box.live(trend, share) for trend in days_of((old, new))]
+def figures(box: SimulatedBox, label: str) -> tuple[float, float, int]:
+    """On the test split: the AUC, the share of incidents caught, and the false events."""
+    events = box.events(label)
+    caught = events["incidents"]["caught"] / events["incidents"]["total"]
+    return box.auc(label).value, caught, events["false_alerts"]["alerts"]
 
 
-def aucs(box: SimulatedBox, old: str, new: str) -> list[float]:
-    shipped = box.bundle.graph_state
-    found = box.auc(new, shipped), box.auc(new), box.auc(old) - box.auc(old, shipped)
-    return [np.nan if figure.value is None else figure.value for figure in found]
+def whole_lexicon_auc(box: SimulatedBox, label: str) -> metrics.Metric:
+    """A soft maximum of the harmful phrases over that of the everyday ones, on centred rows."""
+    vocabulary, examples = box.bundle.vocabulary, box.tested(label)
+    rows = [box.videos.features(e)[:, : box.bundle.spec.width] for e in examples]
+    normal = [box.videos.features(e).mean(0) for e in box.setup.of(NORMAL, "train")]
+    centre = np.mean(normal, axis=0)[: box.bundle.spec.width]
 
+    def score(features: np.ndarray) -> np.ndarray:
+        similarity = 20 * (features - centre) @ vocabulary.vectors.T
+        harmful, everyday = similarity[:, vocabulary.harmful], similarity[:, ~vocabulary.harmful]
+        return np.logaddexp.reduce(harmful, axis=1) - np.logaddexp.reduce(everyday, axis=1)
 
-def review_two(box: SimulatedBox) -> None:
-    """An operator who is never wrong judges the day's two highest clips that are new to them."""
-    normal = {box.features(e).astype("f2").tobytes() for e in box.setup.of(NORMAL, "train", "val")}
-    now_s, detector = box.day * box.setup.adapt.period_s, Detector(box.bundle, box.graph_state)
-    seen = {s.features.tobytes() for s in box.segments if s.verdict is not None}
-    today = recent_clips(box.segments, box.setup.adapt.model_copy(update={"lag": 1}), now_s)
-    fresh = {key: clip for clip in today if (key := clip.features.tobytes()) not in seen}
-
-    def peak(key: bytes) -> float:
-        features = fresh[key].features.astype(np.float32)
-        return detector.score_features(features, [len(features)]).overall.max()
-
-    verdicts = {fresh[key].camera: key not in normal for key in sorted(fresh, key=peak)[-2:]}
-    box.segments = [replace(s, verdict=verdicts.get(s.camera, s.verdict)) for s in box.segments]
+    return metrics.detection_auc(examples, list(map(score, rows)))
 
 
 if __name__ == "__main__":
-    study = Study(Footage(*map(Path, sys.argv[1:3])))
-    for part in sys.argv[3:] or ("shifts", "controls", "ablation", "clicks", "quiet", "scenes"):
+    study = Study(Footage(*map(Path, sys.argv[1:3])), sys.argv[3])
+    own = ("confirmed", "controls") if study.data == "cctv" else ("ablation", "quiet")
+    for part in sys.argv[4:] or ("shifts", *own, "flops"):
         getattr(study, part)()

@@ -10,12 +10,16 @@ import itertools
 import sys
 import time
 import tracemalloc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 from torch.utils.flop_counter import FlopCounterMode
 
+from benchmarks.flops import counting
 from benchmarks.footage import Footage
 from kgwatch.evaluation.panels import panels_in
 from kgwatch.evaluation.simulation.box import Setup, SimulatedBox
@@ -90,40 +94,62 @@ class Paper:
         for method in METHODS:
             box = self.shipped("cctv", method, "Stealing").anew()
             first = box.words()["Stealing"]
-            steps = list(replay(box, days_of(("Stealing", "Gun")), SHARE))
+            with measuring(box) as costs:
+                steps = list(replay(box, days_of(("Stealing", "Gun")), SHARE))
             record("Fig. 6, Stealing to Gun", method, steps, {})
             last = steps[-1].words["Stealing"]
-            for (name, words), (now, new_words) in zip(first.items(), last.items(), strict=True):
-                print(f"    {name} [{words[0]}] -> {now} [{'; '.join(new_words)}]")
-            print("    FLOPs of the dearest update:", f"{max(s.update.flops for s in steps):.2g}")
+            print("    pruned:", [name for name in first if name not in last])
+            for name, words in last.items():
+                if words[0] != first.get(name, [""])[0]:
+                    print(f"    {name} {first.get(name, [])[:1]} -> {'; '.join(words)}")
+            print("    FLOPs of the dearest update:", f"{max(flops for flops, _, _ in costs):.2g}")
 
     def table1(self) -> None:
         """The cloud draws its graphs from the bundled ones, so no LLM's cost is in its figures."""
         for method in METHODS:
             box = self.shipped("ucf-i3d", method, MONTH[0]).anew()
-            steps = list(replay(box, MONTH, SHARE))
-            tracemalloc.start()
-            box.anew().adapter.update(
-                box.bundle.graph_state, box.segments, (), box.segments[-1].time_s
-            )
-            peak = tracemalloc.get_traced_memory()[1]
-            tracemalloc.stop()
+            with measuring(box) as costs:
+                steps = list(replay(box, MONTH, SHARE))
+            flops, cpu_s, peaks = zip(*costs, strict=True)
             clouds = {trend: self.retrained(method, trend) for trend in set(MONTH)}
             changes = [now for before, now in itertools.pairwise(MONTH) if now != before]
             figures = {
                 "static_mean_auc": np.mean([step.static_auc for step in steps]),
                 "edge_mean_auc": np.mean([step.adapted_auc for step in steps]),
                 "cloud_mean_auc": np.mean([clouds[trend][0].auc(trend).value for trend in MONTH]),
-                "edge_flops": sum(step.update.flops for step in steps),
+                "edge_flops": sum(flops),
                 "cloud_flops": sum(training_flops(clouds[trend][0], trend) for trend in changes),
-                "edge_cpu_s": box.cpu_s,
+                "edge_cpu_s": sum(cpu_s),
                 "cloud_cpu_s": sum(clouds[trend][1] for trend in changes),
-                "edge_array_bytes": peak,
+                "edge_array_bytes": max(peaks),
                 "edge_stored_bytes": box.bundle.size_bytes
-                + sum(len(s.to_bytes()) for s in box.segments),
+                + sum(len(s.to_bytes()) for s in (*box.memory.usual, *box.memory.moments)),
                 "cloud_sent_bytes": sum(clouds[trend][0].bundle.size_bytes for trend in changes),
             }
             record("Table I", method, steps, figures)
+
+
+@contextmanager
+def measuring(box: SimulatedBox) -> Iterator[list[tuple[int, float, int]]]:
+    """Gives a list that gains each update's FLOPs, CPU seconds and peak of NumPy's memory."""
+    costs, update = [], box.rule.update
+
+    def measured(*arguments):
+        tracemalloc.start()
+        if box.bundle.adapts_on_edge:
+            with counting(box.bundle) as products:
+                started, result = time.process_time(), update(*arguments)
+            flops = sum(products)
+        else:
+            with FlopCounterMode(display=False) as counter:
+                started, result = time.process_time(), update(*arguments)
+            flops = counter.get_total_flops()
+        costs.append((flops, time.process_time() - started, tracemalloc.get_traced_memory()[1]))
+        tracemalloc.stop()
+        return result
+
+    with patch.object(box.rule, "update", measured):
+        yield costs
 
 
 @functools.cache
@@ -146,16 +172,17 @@ def record(name: str, method: str, steps: list[DayResult], figures: dict) -> Non
             update = step.update
             aucs = {"static_auc": step.static_auc, "adapted_auc": step.adapted_auc}
             if update.accepted or step.day == 1:
-                graphs, gained = update.graph_state.graphs, update.gained_words
-                snapshot = Snapshot(graphs, step.words, update.reason, update.changes, gained)
+                graphs, gained = update.graph_state.grown, update.gained_words
+                snapshot = Snapshot(graphs, step.words, update.reason, step.changes, gained)
                 log_step(run, step.day, snapshot, aucs)
             else:
                 run.log_figures(aucs, step.day)
         run.log_figures(figures)
     shown = {"static": steps[-1].static_auc, "adapted": steps[-1].adapted_auc} | figures
+    replaced = sum(change.kind == "pruned" for step in steps for change in step.changes)
     accepted = sum(step.update.accepted for step in steps)
     text = ", ".join(f"{key} {value:.3g}" for key, value in shown.items())
-    print(f"{name}, {method}: {accepted} updates, {text}", flush=True)
+    print(f"{name}, {method}: {accepted} updates, {replaced} pruned, {text}", flush=True)
 
 
 if __name__ == "__main__":

@@ -13,6 +13,6 @@ def test_the_error_rate_is_the_stated_one_although_cameras_differ():
         points = unit(random.normal(size=(120, 8)) + 2 * cameras[:, None]).astype("f4")
         ages = np.floor(28 * random.random(120) ** (1 + cameras))
         scores = random.normal(size=120) + cameras
-        p_values.append(find_trend(points, scores, ages, cameras, [7, 14], 39)[0])
+        p_values.append(find_trend(points, scores, ages, cameras, [7, 14], 0.05)[0])
     assert 0.02 < np.mean(np.array(p_values) <= 0.05) < 0.085
     assert 0.4 < np.mean(np.array(p_values) <= 0.5) < 0.6

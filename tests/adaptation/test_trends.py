@@ -109,7 +109,7 @@ def test_a_harmless_novelty_is_asked_about_but_not_learned(site):
 
 def test_a_trend_that_no_phrase_describes_gets_no_name(site, monkeypatch):
     monkeypatch.setattr(site.box.bundle, "vocabulary", made_up.vocabulary(without="Explosion"))
-    monkeypatch.setattr(adapter, "HARM_GATE", -9)
+    monkeypatch.setattr(adapter, "LEAST_HARM", -9)
     site.watch(14, door=site.clip)
     site.watch(6, door=site.film(Explosion=0.1))
     assert site.box.adapt().gained_words == ()

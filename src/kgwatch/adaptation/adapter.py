@@ -18,7 +18,8 @@ from kgwatch.inference.threshold import logit
 
 KNOWN = 0.95
 """Examples that the graph ranks above the other moments with this AUC need no new path."""
-HARM_GATE = 0.0
+LEAST_HARM = 0.0
+"""Of examples that nobody confirmed, in standard deviations from the camera's other moments."""
 DISMISSED_WEIGHT = 0.5
 _MOST_DISMISSED = 16
 
@@ -101,11 +102,10 @@ def learn_unlabelled(site: Site, edit: GraphEdit) -> np.ndarray:
         return is_suspect
     spans = [span for span in (lag // 2, lag) if 0 < span < history] or [history // 2]
     points, scores, ages = site.points[tested], site.suspicion[tested], site.ages[tested]
-    permutations = round(2 / rate) - 1
-    p_value, found = find_trend(points, scores, ages, site.cameras[tested], spans, permutations)
+    p, found = find_trend(points, scores, ages, site.cameras[tested], spans, rate)
     chosen = tested[found][~site.is_dismissed[tested[found]]]
-    if p_value > rate or len(chosen) < LEAST_EXAMPLES:
-        edit.declined.append(f"nothing new stands out from chance (p = {p_value:.3f})")
+    if p > rate or len(chosen) < LEAST_EXAMPLES:
+        edit.declined.append(f"nothing new stands out from chance (p = {p:.3f})")
         return is_suspect
     is_suspect[chosen] = True
     rise = site.logits[chosen].mean(0) - site.logits.mean(0)
@@ -114,7 +114,7 @@ def learn_unlabelled(site: Site, edit: GraphEdit) -> np.ndarray:
     if doubt := _doubt(site, edit.state, trend, is_suspect):
         edit.declined.append(f"{len(chosen)} moments are of a new kind, but {doubt}")
     else:
-        edit.create(trend, f"{len(chosen)} moments show a new trend (p = {p_value:.3f})")
+        edit.create(trend, f"{len(chosen)} moments show a new trend (p = {p:.3f})")
     return is_suspect
 
 
@@ -151,7 +151,7 @@ def _doubt(site: Site, state: GraphState, trend: Trend, is_example: np.ndarray) 
         return "they have not recurred over several days"
     if site.fills_a_camera(trend):
         return "they fill a camera's whole day, so the scene has changed and not the threat"
-    if site.harms[is_example].mean() < HARM_GATE:
+    if site.harms[is_example].mean() < LEAST_HARM:
         return "they look no more harmful than the rest, so only a verdict can teach them"
     return None
 

@@ -16,14 +16,15 @@ def find_trend(
     ages: np.ndarray,
     cameras: np.ndarray,
     spans: list[int],
-    permutations: int,
+    error_rate: float,
 ) -> tuple[float, np.ndarray]:
     """The p-value, and the numbers of the recent moments that show the change best.
 
     `points` are the moments as unit vectors. Those younger than a span count as recent.
-    The whole search, over every span, is repeated with the ages shuffled within each camera.
+    The search over the spans is repeated with the ages shuffled within each camera. The examples
+    then come from the day of onset that fits best.
     """
-    random, shuffled = np.random.default_rng(0), np.tile(ages, (1 + permutations, 1))
+    random, shuffled = np.random.default_rng(0), np.tile(ages, (round(2 / error_rate), 1))
     one_hot = (cameras[:, None] == np.unique(cameras)).astype(np.float32)
     for own in one_hot.T.astype(bool):
         shuffled[1:, own] = random.permuted(shuffled[1:, own], axis=1)
@@ -32,19 +33,22 @@ def find_trend(
         return values @ (one_hot / one_hot.sum(0)) @ one_hot.T
 
     suspicion = standardise(scores.argsort().argsort().astype(np.float32))
-    statistics, saliences = [], []
-    for span in spans:
+
+    def search(orders: np.ndarray, span: int) -> tuple[np.ndarray, np.ndarray]:
+        """The statistic for each order of the ages, and the first order's saliences."""
         chance = camera_mean((ages < span).astype(np.float32))
-        surplus = (shuffled < span) - chance
+        surplus = (orders < span) - chance
         salience = standardise(_likeness(points, surplus) + SUSPICION_WEIGHT * suspicion)
         tail = np.maximum(salience - _TAIL_SIGMAS, 0)
         tail -= camera_mean(tail)
         variance = np.square(tail) @ (chance * (1 - chance)).clip(0) + 1e-3
-        statistics.append((surplus * tail).sum(1) / np.sqrt(variance))
         # A camera with no past has nothing to be compared with.
-        saliences.append(np.where(surplus[0] > 1e-3, salience[0], -np.inf))
-    best = np.max(statistics, axis=0)
-    salience = saliences[np.argmax(statistics, axis=0)[0]]
+        recent = np.where(surplus[0] > 1e-3, salience[0], -np.inf)
+        return (surplus * tail).sum(1) / np.sqrt(variance), recent
+
+    best = np.max([search(shuffled, span)[0] for span in spans], axis=0)
+    onsets = [search(ages[None], span) for span in range(1, max(spans) + 1)]
+    salience = max(onsets, key=lambda found: found[0][0])[1]
     examples = _highest(salience)
     for _ in range(_REFINEMENTS):
         chosen = np.isin(np.arange(len(ages)), examples).astype(np.float32)

@@ -20,7 +20,8 @@ Examples = dict[tuple[str, str], np.ndarray]
 BIASES = (0.0, -0.5, -1.0, -2.0)
 """Offered to the guard in turn, in standard deviations of the new path."""
 _NEW_MISSION_DEPTH = 3
-_RIDGE = 0.03  # two rows of ordinary footage differ by about 1
+_ROUNDS = 5
+_RIDGE = 0.3  # two rows of ordinary footage differ by about 1
 
 
 class GraphEdit:
@@ -74,7 +75,7 @@ class GraphEdit:
         site, state = self._site, self.state
         confirmed = [trend.examples for trend in state.trends if trend.confirmed]
         incidents = np.vstack([self._guard.incidents, *confirmed])
-        for _ in range(len(state.graphs) + len(state.trends) + 2):
+        for _ in range(len(state.graphs) + len(state.trends) + _ROUNDS):
             trained = site.trained_logits(state, rows)
             excess = np.maximum(joined(trained, state.trends, rows) - targets, 0)
             if excess.max() < site.sigma / 4:

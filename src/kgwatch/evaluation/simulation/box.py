@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -20,6 +21,8 @@ from kgwatch.data.dataset import NORMAL, Example
 from kgwatch.data.labels import label_key
 from kgwatch.errors import KgwatchError
 from kgwatch.evaluation import metrics
+from kgwatch.evaluation.events import event_figures
+from kgwatch.evaluation.report import score_examples
 from kgwatch.evaluation.simulation.paper_adapter import PaperAdapter
 from kgwatch.graph.concepts import ConceptGraph
 from kgwatch.inference.bundle import Bundle
@@ -219,9 +222,17 @@ class SimulatedBox:
         detector, features = Detector(self.bundle, graph_state), map(self.videos.features, examples)
         return [detector.score_features(own, [len(own)]).overall for own in features]
 
+    def tested(self, label: str) -> list[Example]:
+        return [*self.setup.of(label, "test"), *self.setup.of(NORMAL, "test")]
+
     def auc(self, label: str, graph_state: GraphState | None = None) -> metrics.Metric:
         """Of the overall score on the test split: one class against Normal."""
-        examples = [*self.setup.of(label, "test"), *self.setup.of(NORMAL, "test")]
+        examples = self.tested(label)
         return metrics.detection_auc(
             examples, self.scores(examples, graph_state or self.graph_state)
         )
+
+    def events(self, label: str, graph_state: GraphState | None = None) -> dict[str, Any]:
+        """Incidents caught and false events on those videos, at the default alert rate."""
+        scored = score_examples(self.bundle, self.tested(label), graph_state or self.graph_state)
+        return event_figures(scored.examples, scored.events())

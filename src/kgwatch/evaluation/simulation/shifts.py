@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from kgwatch.adaptation.changes import Change, Update, changes_between
 from kgwatch.adaptation.words import Words
@@ -36,6 +37,8 @@ class ShiftResult:
     old_adapted_auc: float | None
     gained_words: tuple[str, ...]
     steps: list[DayResult]
+    events: dict[str, dict[str, Any]]
+    """On the new class at the default alert rate, for `static`, `adapted` and `retrained`."""
 
 
 def replay(box: SimulatedBox, trends: Sequence[str], share: float) -> Iterator[DayResult]:
@@ -69,7 +72,9 @@ def retrained(setup: Setup, label: str) -> SimulatedBox:
 
 def run_shift(setup: Setup, shift: tuple[str, str], anomaly_share: float) -> ShiftResult:
     old, new = shift
-    retrained_auc = retrained(setup, new).auc(new).value
+    cloud = retrained(setup, new)
+    retrained_auc, retrained_events = cloud.auc(new).value, cloud.events(new)
+    del cloud  # and its cache of features
     box = before_shift(setup, old)
     steps = list(replay(box, days_of(shift), anomaly_share))
     words = [step.update.gained_words for step in steps[DAYS_BEFORE:] if step.update.gained_words]
@@ -82,4 +87,9 @@ def run_shift(setup: Setup, shift: tuple[str, str], anomaly_share: float) -> Shi
         old_adapted_auc=box.auc(old).value,
         gained_words=words[-1] if words else (),
         steps=steps,
+        events={
+            "static": box.events(new, box.bundle.graph_state),
+            "adapted": box.events(new),
+            "retrained": retrained_events,
+        },
     )

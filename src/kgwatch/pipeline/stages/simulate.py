@@ -91,6 +91,7 @@ def _runs(seeds: Sequence[int], repeats: Sequence[ShiftResult]) -> list[dict[str
             **_means([result]),
             "gain_interval": result.gain_interval,
             "accepted_updates": sum(step.update.accepted for step in result.steps),
+            "events": result.events,
             "gained_words": result.gained_words,
         }
         for seed, result in zip(seeds, repeats, strict=True)

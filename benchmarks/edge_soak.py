@@ -3,7 +3,8 @@
     python -m benchmarks.edge_soak BUNDLE MINUTES [VIDEO...]
 
 Each video loops through mediamtx, and any other stream is an empty synthetic yard with one fight
-a minute. The run counts as 30 days, so updates and retention run too.
+a minute. The run counts as 30 days, so updates and retention run too, and the recent footage in
+memory is cut to one minute, so that it fills early.
 """
 
 import signal
@@ -20,6 +21,7 @@ from rig.servers import Mediamtx, Mosquitto, Publisher
 from rig.watch import Watch, folder_mb, kgwatch
 
 DAYS, STREAMS = 30, 4
+SHORT_RECENT_FOOTAGE = "from kgwatch.edge import recent; recent.KEPT_S = 60"
 
 
 def main(bundle: Path, minutes: int, videos: list[Path], scratch: Path) -> None:
@@ -39,7 +41,15 @@ def main(bundle: Path, minutes: int, videos: list[Path], scratch: Path) -> None:
             60,
         )
         began = time.monotonic()
-        watch = Watch(bundle, scratch / "state", *sources, "--mqtt", broker.url, *options)
+        watch = Watch(
+            bundle,
+            scratch / "state",
+            *sources,
+            "--mqtt",
+            broker.url,
+            *options,
+            before=SHORT_RECENT_FOOTAGE,
+        )
         stack.enter_context(watch)
         watch.until(lambda: any(c["scored"] for c in watch.status()["cameras"]), "a score")
         print(f"first score after {time.monotonic() - began:.1f} s")
@@ -57,7 +67,9 @@ def main(bundle: Path, minutes: int, videos: list[Path], scratch: Path) -> None:
         assert watch.finish(signal.SIGTERM) == 0, watch.log
         time.sleep(1)
     delivered = {text for topic, text in heard if topic == "site/events"}
-    print(f"{len(watch.messages)} messages printed, {len(delivered)} delivered by MQTT")
+    printed = [message for message in watch.messages if message["type"] != "camera"]
+    print("camera messages:", [m["state"] for m in watch.messages if m["type"] == "camera"])
+    print(f"{len(printed)} messages printed, {len(delivered)} delivered by MQTT")
     print(kgwatch("history", "--state", watch.state).stdout)
 
 

@@ -10,8 +10,9 @@ import numpy as np
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from kgwatch.edge.store.database import State
-from kgwatch.edge.store.events import latest_events
+from kgwatch.adaptation.settings import DAY_S
+from kgwatch.edge.store.database import State, fact
+from kgwatch.edge.store.events import claimed_media, latest_events
 from kgwatch.edge.store.versions import steps
 from rig.endurance import kill_repeatedly, replay_days
 from rig.footage import draw_routine
@@ -167,4 +168,8 @@ def test_memory_and_disk_level_off(bundle_folder, tmp_path):
     assert memory < memory_before + 15
     assert disk < disk_before * 1.2
     assert len(watch.events) >= 4
-    assert len(list((watch.state / "media").glob("*.mp4"))) <= 2
+    with State.open(watch.state).reading() as db:
+        assert len(latest_events(db, -1)) <= 2
+        assert {f"media/{file.name}" for file in watch.state.glob("media/*")} == claimed_media(db)
+        oldest_s = db.execute("SELECT min(clock_s) FROM events").fetchone()[0]
+        assert fact(db, "clock_s") - oldest_s <= 8 * DAY_S

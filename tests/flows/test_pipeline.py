@@ -61,6 +61,9 @@ def test_mlflow_has_the_figures_and_every_step(finished):
     pictures = [Path(file.path).name for file in client.list_artifacts(shift.info.run_id, "images")]
     for name in ("AUC by day", "graph Fighting"):
         assert any(picture.startswith(f"{name}+step+0+") for picture in pictures)
+    slider = Path(client.download_artifacts(shift.info.run_id, "graphs.html")).read_text()
+    captions = re.findall(r"<section><p>(As deployed|Day \d+).*?<img", slider)
+    assert captions == ["As deployed", *(f"Day {day}" for day in days)]
     for day in [0, *days]:
         files = client.list_artifacts(shift.info.run_id, f"steps/{day:03}")
         assert {Path(f.path).name for f in files} == {"Fighting.png", "Fighting.yaml", "words.txt"}

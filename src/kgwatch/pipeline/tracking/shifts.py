@@ -12,6 +12,7 @@ from kgwatch.pipeline.params import Params
 from kgwatch.pipeline.shift_choice import Shift
 from kgwatch.pipeline.tracking.lineage import files_hash, run_name, run_params
 from kgwatch.pipeline.tracking.runs import Link, Run, log_once
+from kgwatch.pipeline.tracking.slider import slider_page
 from kgwatch.pipeline.tracking.snapshots import (
     Snapshot,
     last_step,
@@ -21,7 +22,7 @@ from kgwatch.pipeline.tracking.snapshots import (
 )
 
 EXPERIMENT = "shifts"
-_FIGURES, _CHART = "figures.json", "auc.png"
+_FIGURES, _CHART, _GRAPHS = "figures.json", "auc.png", "graphs.html"
 
 
 def write_shift(shift: Shift, seed: int, result: ShiftResult, root: Path) -> None:
@@ -89,7 +90,11 @@ def _log(folder: Path, run: Run) -> None:
     run.client.set_tag(run.id, "gained_words", ", ".join(figures["words"]))
     run.client.log_artifact(run.id, str(folder / _CHART))
     log_picture(run, folder / _CHART, "AUC by day")
-    run.describe(f"![AUC by day]({run.address_of(_CHART)})")
+    days = [_day(folder, day) for day in range(len(figures["days"]))]
+    run.client.log_text(run.id, slider_page(days), _GRAPHS)
+    run.describe(
+        f"[Graphs by day]({run.page_of(_GRAPHS)})\n\n![AUC by day]({run.address_of(_CHART)})"
+    )
 
 
 def _folder(root: Path, shift: Shift, seed: int) -> Path:

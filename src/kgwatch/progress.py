@@ -36,3 +36,6 @@ def progress(
             if bar.disable and time.monotonic() - told > _LINE_EVERY_S:
                 log.info("  %s %s", f"{done} of {total}" if total else done, unit)
                 told = time.monotonic()
+        if not bar.disable:
+            bar.close()
+            bar.fp.write("\r")  # A bar inside another leaves the cursor at the line's end.

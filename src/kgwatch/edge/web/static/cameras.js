@@ -74,9 +74,10 @@ function basis(camera, status) {
 
 function fillCard(node, camera, status) {
   const live = SCORED.includes(camera.state) && camera.score !== null;
+  const watches = camera.state === "off_duty" ? "No events now. In its hours it watches" : "Watches";
   setTexts(node, {
     name: camera.name,
-    missions: `Watches for ${camera.missions.join(", ")}`,
+    missions: `${watches} for ${camera.missions.join(", ")}`,
     notice: trouble(camera),
     figures: live ? `Score ${digits(camera.score)} · threshold ${digits(camera.threshold)}` : "",
     basis: basis(camera, status),

@@ -1,7 +1,8 @@
 """The paper's Fig. 5, Fig. 6 and Table I, for both methods, into the workspace's MLflow.
 
-python -m benchmarks.paper WORKSPACE DATA [fig5|fig6|table1]...
+python -m benchmarks.paper WORKSPACE DATA [fig5|fig6|table1]... [grounded|paper|tuned]...
 
+`paper` trains as published, and `tuned` for fewer steps at a rate chosen on validation data.
 The pictures are also saved in the workspace's reports/paper/.
 """
 
@@ -10,7 +11,7 @@ import itertools
 import sys
 import time
 import tracemalloc
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -37,7 +38,8 @@ from kgwatch.training.settings import TrainSettings
 
 EXPERIMENT = "paper"
 REPORTS = Path("reports/paper")
-METHODS = ("grounded", "paper", "paper, tuned")
+METHODS = ("grounded", "paper", "tuned")
+PARTS = ("fig5", "fig6", "table1")
 FIG5 = (("Stealing", "Robbery"), ("Robbery", "Stealing"), ("Stealing", "Explosion"))
 MONTH = [trend for trend in ("Stealing", "Robbery") * 3 for _ in range(6)][:30]
 SHARE = 0.5
@@ -45,8 +47,8 @@ TUNED_STEPS, TUNED_RATES = 400, (1e-4, 1e-3, 1e-2)
 
 
 class Paper:
-    def __init__(self, footage: Footage) -> None:
-        self.footage = footage
+    def __init__(self, footage: Footage, methods: Sequence[str]) -> None:
+        self.footage, self.methods = footage, methods
         REPORTS.mkdir(parents=True, exist_ok=True)
         self.setup = functools.cache(self._setup)
         self.shipped = functools.cache(lambda d, m, label: before_shift(self.setup(d, m), label))
@@ -76,7 +78,7 @@ class Paper:
     def fig5(self) -> None:
         with panels_in(REPORTS / "fig5.png", len(FIG5), columns=3, size=(4.2, 3.4)) as panels:
             for axes, (old, new) in zip(panels, FIG5, strict=True):
-                for colour, method in enumerate(METHODS):
+                for colour, method in enumerate(self.methods):
                     box = self.shipped("ucf-i3d", method, old).anew()
                     steps = list(replay(box, days_of((old, new)), SHARE))
                     cloud = self.retrained(method, new)[0].auc(new).value
@@ -91,7 +93,7 @@ class Paper:
             panels[0].legend(loc="lower left")
 
     def fig6(self) -> None:
-        for method in METHODS:
+        for method in self.methods:
             box = self.shipped("cctv", method, "Stealing").anew()
             first = box.words()["Stealing"]
             with measuring(box) as costs:
@@ -106,7 +108,7 @@ class Paper:
 
     def table1(self) -> None:
         """The cloud draws its graphs from the bundled ones, so no LLM's cost is in its figures."""
-        for method in METHODS:
+        for method in self.methods:
             box = self.shipped("ucf-i3d", method, MONTH[0]).anew()
             with measuring(box) as costs:
                 steps = list(replay(box, MONTH, SHARE))
@@ -186,8 +188,9 @@ def record(name: str, method: str, steps: list[DayResult], figures: dict) -> Non
 
 
 if __name__ == "__main__":
-    paper = Paper(Footage(*map(Path, sys.argv[1:3])))
-    for part in sys.argv[3:] or ("fig5", "fig6", "table1"):
+    parts, methods = ([w for w in sys.argv[3:] if w in own] or own for own in (PARTS, METHODS))
+    paper = Paper(Footage(*map(Path, sys.argv[1:3])), methods)
+    for part in parts:
         getattr(paper, part)()
     with open_run(EXPERIMENT, "pictures", {}) as run:
         run.client.log_artifacts(run.id, str(REPORTS))

@@ -57,6 +57,11 @@ def test_a_confirmation_outlives_its_event_but_can_be_taken_back(site):
     assert site.box.graph_state.missions == ["Stealing"]
 
 
+def test_more_confirmations_than_a_path_holds_are_learned_once(site):
+    confirm(site, "Explosion", "Blast", 60)
+    assert [site.box.adapt().accepted for _ in range(3)] == [True, False, False]
+
+
 def test_confirming_what_it_already_detects_changes_nothing(site):
     for _ in range(10):
         site.review(site.clip("Stealing"), True, "Stealing", alerted=True)

@@ -13,7 +13,6 @@ from kgwatch.inference.bundle import Bundle
 from kgwatch.inference.detector import overall_logit
 from kgwatch.inference.graph_state import GraphState, Trend
 from kgwatch.inference.ranking import auc
-from kgwatch.inference.reference import evenly
 from kgwatch.inference.threshold import logit
 
 KNOWN = 0.95
@@ -70,20 +69,25 @@ def prune(site: Site, edit: GraphEdit) -> None:
 
 def learn_confirmed(site: Site, edit: GraphEdit) -> None:
     """One path a mission, from the confirmed incidents that the trained graph misses."""
-    state, missed = edit.state, []
-    logits = site.trained_logits(state, site.means(site.confirmed))
-    for segment, own in zip(site.confirmed, logits, strict=True):
-        alerts = segment.alerted or overall_logit(own[None]) > _limit(site, segment)
-        if not alerts or segment.mission != state.missions[own[1:].argmax()]:
-            missed.append(segment)
-    trends = {trend.mission: trend for trend in state.trends if trend.confirmed}
+    missed = [
+        segment
+        for segment, score in zip(
+            site.confirmed, site.trained_score(site.means(site.confirmed)), strict=True
+        )
+        if segment.mission not in site.bundle.missions
+        or not (segment.alerted or score > _limit(site, segment))
+    ]
+    trends = {trend.mission: trend for trend in edit.state.trends if trend.confirmed}
     for mission in dict.fromkeys([*trends, *(segment.mission for segment in missed)]):
         old = trends.get(mission)
-        examples = _standing(site, old) if old else {}
-        examples |= {(s.id, s.camera): s.mean for s in missed if s.mission == mission}
+        new = {(s.id, s.camera): s.mean for s in missed if s.mission == mission}
+        earlier = (
+            [(k, row) for k, row in _standing(site, old).items() if k not in new] if old else []
+        )
+        examples = dict([*earlier, *new.items()][-MOST_EXAMPLES:])
         if examples and (not old or examples.keys() != set(old.sources)):
-            trend = edit.fit(mission, dict(evenly([*examples.items()], MOST_EXAMPLES)), True)
-            edit.create(trend, f"learned {mission} from {_count(examples, 'confirmed incident')}")
+            reason = f"learned {mission} from {_count(examples, 'confirmed incident')}"
+            edit.create(edit.fit(mission, examples, confirmed=True), reason)
 
 
 def learn_unlabelled(site: Site, edit: GraphEdit) -> np.ndarray:

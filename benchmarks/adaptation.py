@@ -30,7 +30,7 @@ SHIFTS = {
     "ucf-i3d": "Stealing>Robbery Robbery>Stealing Stealing>Explosion Explosion>Robbery "
     "Shoplifting>RoadAccidents Burglary>RoadAccidents RoadAccidents>Shoplifting Explosion>Burglary",
 }
-CONFIRMED = 10
+CONFIRMED, NEW_A_DAY = 10, 10
 Stream = Callable[[SimulatedBox, str, str], None]
 
 
@@ -75,7 +75,7 @@ class Study:
             found = self.static(seed, old, new), figures(box, new), self.retrained(seed, new)
             rows.append([*np.transpose(found).ravel(), lost])
             if detail and self.data == "cctv":
-                paths = [trend.path if trend.named else "-" for trend in box.graph_state.trends]
+                paths = [(t.mission, *t.path * t.named) for t in box.graph_state.trends]
                 print(f"    {old} to {new}, seed {seed}:", *paths)
         by_shift = np.reshape(rows, (len(self.pairs), len(SEEDS), -1)).mean(1)
         for shift, own in zip(self.pairs, by_shift, strict=True) if detail else ():
@@ -94,6 +94,10 @@ class Study:
             self.row(f"{share:.1%}", self.stream(share), detail=share in (0.5, 0.02))
             if share < 0.1:
                 self.row(f"{share:.1%}, 3 verdicts", self.stream(share, 3), detail=share == 0.02)
+
+    def words(self) -> None:
+        self.row("50%", self.stream(0.5), detail=True)
+        self.row("2%, 3 verdicts", self.stream(0.02, 3), detail=True)
 
     def ablation(self) -> None:
         self.row("2%, error rate 0.05", self.stream(0.02, error_rate=0.05))
@@ -129,18 +133,21 @@ class Study:
         print(f"{self.data}, the whole lexicon from the start: {np.mean(aucs):.3f}")
 
     def quiet(self) -> None:
-        """A video returns only once it is forgotten, so that all year the footage is new."""
-        for label, seed in zip(("Stealing", "Robbery", "Burglary"), SEEDS, strict=True):
+        """In a year of new footage, a video returns only once the box has forgotten it."""
+        labels = zip(("Stealing", "Robbery", "Burglary"), SEEDS, strict=True)
+        for (label, seed), is_new in itertools.product(labels, (False, True)):
             box, random = self.shipped(seed, label).anew(), np.random.default_rng(seed)
-            pool, days = box.setup.normal_halves()[1], 2 * box.setup.adapt.lag + 4
-            each, accepted = len(pool) // days, 0
-            for _ in range(365):
-                random.shuffle(free := pool[: 4 * each])
-                box.watch(free[:each])
-                pool = free[each:] + pool[4 * each :] + free[:each]
-                accepted += box.adapt().accepted
+            pool, accepted = box.setup.normal_halves()[1], 0
+            seen = np.full(len(pool), -np.inf)
+            for day in range(365):
+                if is_new:
+                    forgotten = np.flatnonzero(seen < day - 2 * box.setup.adapt.lag)
+                    seen[today := random.choice(forgotten, NEW_A_DAY, replace=False)] = day
+                    box.watch([pool[number] for number in today])
+                accepted += (box.adapt() if is_new else box.live(label, 0)).accepted
             change = box.auc(label).value - self.static(seed, label, label)[0]
-            print(f"365 normal days, {label}: {accepted} accepted, AUC {change:+.3f}", flush=True)
+            name = f"365 normal days of {'new' if is_new else 'repeated'} videos, {label}"
+            print(f"{name}: {accepted} accepted, AUC {change:+.3f}", flush=True)
 
     def flops(self) -> None:
         totals = []

@@ -30,7 +30,7 @@ def confirm(site, label, mission, count):
 
 
 def test_confirmations_create_the_mission_that_they_name(site):
-    clips = confirm(site, "Explosion", "Blast", 6)
+    clips = confirm(site, "Explosion", "Blast", 12)
     update = site.box.adapt()
     assert set(update.evidence) == {clip.video.name for clip in clips}
     site.box.graph_state = state = GraphState.from_bytes(update.graph_state.to_bytes())

@@ -16,5 +16,6 @@ def test_a_phrase_needs_the_support_of_many_examples():
     rows = np.array([made_up.example("Robbery", n).sequence.features.mean(0) for n in range(12)])
     assert all(phrase.startswith("Robbery") for phrase in supported_phrases(vocabulary, rows)[:3])
     assert not supported_phrases(vocabulary, rows[:2])
+    assert not supported_phrases(vocabulary, rows, picked_from=10 * rows)
     one_outlier = np.vstack([50 * rows[:1], np.zeros((11, made_up.WIDTH))])
     assert not supported_phrases(vocabulary, one_outlier)

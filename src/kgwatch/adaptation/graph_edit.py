@@ -108,7 +108,8 @@ class GraphEdit:
         depth = len(graph.levels) if graph else _NEW_MISSION_DEPTH
         taken = {concept_key(name) for name in graph.concepts} if graph else set()
         shifts = self._site.shifts(trend.examples, [camera for _, camera in trend.sources])
-        phrases = supported_phrases(self._site.bundle.vocabulary, shifts)
+        others = None if trend.confirmed else self._site.shifts(self._site.rows, self._site.cameras)
+        phrases = supported_phrases(self._site.bundle.vocabulary, shifts, others)
         phrases = [phrase for phrase in phrases if concept_key(phrase) not in taken]
         for old in replaced:
             if len(old.path) == depth and set(old.path) <= set(phrases[: 2 * depth]):

@@ -59,6 +59,6 @@ def read_spec(folder: Path) -> FeatureSpec:
         spec = FeatureSpec.model_validate_json((folder / SPEC_FILE).read_bytes())
     except (OSError, ValueError) as error:
         raise KgwatchError(f"{folder} holds no encoder that this kgwatch can read") from error
-    if spec.sampling is None or spec.sampling.revision != Sampling().revision:
-        raise KgwatchError(f"the encoder in {folder} was built for other preprocessing")
+    if spec.sampling is None:
+        raise KgwatchError(f"{folder} holds no encoder of video")
     return spec

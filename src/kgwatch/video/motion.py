@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kgwatch.video.flow import cell_means, optical_flow
+from kgwatch.video.restoration import align, brightening, match_exposure
 
 STATISTICS = (
     "moving area",
@@ -43,6 +44,8 @@ _AGITATED = {
 }
 """The motion that violent events have in common, with the spread of a logarithm or of a share."""
 _NOISE = 2.0  # grey levels by which a still cell changes between frames
+_NOISE_MARGIN = 1.4  # two standard deviations of a cell that holds only noise
+_LEAST_SHAKE = 0.25  # pixels
 _SURELY_MOVING = 8.0  # grey levels above the noise
 
 
@@ -57,26 +60,41 @@ class FrameMotion:
     velocity: np.ndarray
     """(2, rows, columns) pixels a second, down and right, without the camera's own movement."""
     unexplained: np.ndarray
-    shake: float
+    shake: np.ndarray
+    """The camera's own velocity."""
     flash: float
+    noise: float
+    """The median change in grey levels."""
 
 
-def measure_motion(before: np.ndarray, after: np.ndarray, seconds: float) -> FrameMotion:
+def measure_motion(
+    before: np.ndarray, after: np.ndarray, seconds: float, margin: float = 1.0
+) -> FrameMotion:
+    """A cell has changed by as much as it passes `margin` times the median change."""
     difference = after - before
     change = cell_means(np.abs(difference))
-    change = np.maximum(change - _median(change), 0)
+    noise = float(_median(change))
+    change = np.maximum(change - margin * noise, 0)
     moving = ((change - _NOISE) / _SURELY_MOVING).clip(0, 1)
     flash = abs(float(difference.mean()))
     if not moving.any():
-        return FrameMotion(
-            change, moving, np.zeros((2, *change.shape), np.float32), moving, 0.0, flash
-        )
+        velocity = np.zeros((2, *change.shape), np.float32)
+        return FrameMotion(change, moving, velocity, moving, np.zeros(2), flash, noise)
     flow, unexplained = optical_flow(before, after)
     velocity = flow / np.float32(seconds)
-    shake = _median(velocity)[:, None, None]
-    return FrameMotion(
-        change, moving, velocity - shake, unexplained, float(np.linalg.norm(shake)), flash
-    )
+    shake = _median(velocity)
+    velocity -= shake[:, None, None]
+    return FrameMotion(change, moving, velocity, unexplained, shake, flash, noise)
+
+
+def measure_steadied(before: np.ndarray, after: np.ndarray, seconds: float) -> FrameMotion:
+    """Without what darkness, a change of exposure or a shaking camera would add or take away."""
+    gain = np.float32(brightening(after))
+    before, after = match_exposure(before, after) * gain, after * gain
+    motion = measure_motion(before, after, seconds, _NOISE_MARGIN)
+    if np.abs(shift := motion.shake * seconds).max() < _LEAST_SHAKE:
+        return motion
+    return measure_motion(align(before, after, *shift), after, seconds, _NOISE_MARGIN)
 
 
 def describe_motion(steps: Sequence[FrameMotion]) -> np.ndarray:
@@ -126,7 +144,7 @@ def describe_motion(steps: Sequence[FrameMotion]) -> np.ndarray:
         "burst of movement": energy.std() / (energy.mean() + 10),
         "slowing down": np.log1p(early / 10) - np.log1p(late / 10),
         "flash": np.log1p(max(step.flash for step in steps)),
-        "camera shake": np.log1p(np.mean([step.shake for step in steps])),
+        "camera shake": np.log1p(np.mean([_length(step.shake) for step in steps])),
     }
     return np.array([values[name] for name in STATISTICS], np.float32)
 

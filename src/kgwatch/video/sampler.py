@@ -9,6 +9,8 @@ Motion is cheap to measure, and decides how old is enough.
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache
+from typing import Literal
 
 import numpy as np
 from PIL import Image
@@ -18,7 +20,14 @@ from kgwatch.video.crop import Rectangle, busiest_square
 from kgwatch.video.flow import cell_means
 from kgwatch.video.frame import Frame
 from kgwatch.video.mask import NO_MASK, Mask
-from kgwatch.video.motion import STATISTICS, FrameMotion, describe_motion, measure_motion
+from kgwatch.video.motion import (
+    STATISTICS,
+    FrameMotion,
+    describe_motion,
+    measure_motion,
+    measure_steadied,
+)
+from kgwatch.video.restoration import brightening, restore
 
 _GREY_WIDTH, _GREY_HEIGHT = 160, 128
 _PICTURE_SHORTER_SIDE, _PICTURE_LONGER_SIDE = 360, 1280
@@ -30,8 +39,9 @@ class Sampling(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", serialize_by_alias=True)
 
-    revision: int = 2
-    """Raised with any change to the code in this package that alters its output."""
+    revision: Literal[2, 3] = 3
+    """Raised with any change to this package that alters its output. From 3 on, pictures are
+    restored; format-1 bundles have 2."""
     crop_side: int = 224
     scene_side: int = 224
     """Pixels along each side of an image."""
@@ -81,6 +91,7 @@ class Sampler:
     def __init__(self, settings: Sampling, mask: Mask = NO_MASK) -> None:
         self._settings = settings
         self._mask = mask
+        self._restores = settings.revision >= 3
         self._steps: deque[FrameMotion] = deque(maxlen=settings.motion_ticks)
         self._latest: tuple[Frame, np.ndarray] | None = None
         self._due = settings.ticks_per_sample // 2
@@ -96,7 +107,8 @@ class Sampler:
         grey = self._mask.apply(frame.grey(_GREY_WIDTH, _GREY_HEIGHT)).astype(np.float32)
         if self._latest:
             before, grey_before = self._latest
-            self._steps.append(measure_motion(grey_before, grey, frame.time_s - before.time_s))
+            measure = measure_steadied if self._restores else measure_motion
+            self._steps.append(measure(grey_before, grey, frame.time_s - before.time_s))
         self._latest = frame, grey
         if tick < self._due:
             return None
@@ -118,6 +130,7 @@ class Sampler:
 
     def _sample(self, frame: Frame, grey: np.ndarray) -> Sample:
         settings, tick, cells = self._settings, self._tick_of(frame), cell_means(grey)
+        gain = brightening(grey) if self._restores else 1.0
         shorter, longer = sorted((frame.width, frame.height))
         scale = min(1.0, _PICTURE_SHORTER_SIDE / shorter, _PICTURE_LONGER_SIDE / longer)
         width, height = max(1, round(frame.width * scale)), max(1, round(frame.height * scale))
@@ -127,16 +140,20 @@ class Sampler:
         is_accelerating = self._is_accelerating(float(motion[_ACCELERATION]))
 
         def has_changed(image: EncoderImage, least_cells: int = settings.changed_cells) -> bool:
-            changed = np.count_nonzero(np.abs(cells - image.cells) > settings.changed_levels)
+            changed = np.count_nonzero(gain * np.abs(cells - image.cells) > settings.changed_levels)
             return bool(changed >= least_cells)
 
         def is_stale(image: EncoderImage, ages: tuple[int, int], is_urgent: bool) -> bool:
             age, least_ticks = tick - image.tick, ages[0 if is_urgent else 1]
             return age >= settings.longest_ticks or (age >= least_ticks and has_changed(image))
 
+        @cache
+        def restored() -> Image.Image:
+            noise = min((step.noise for step in self._steps), default=0) if self._restores else 0
+            return Image.fromarray(self._mask.apply(restore(picture, gain, noise)))
+
         def take(side: int, box: Rectangle | None = None) -> EncoderImage:
-            image = Image.fromarray(self._mask.apply(picture))
-            resized = image.resize((side, side), Image.Resampling.BICUBIC, box)
+            resized = restored().resize((side, side), Image.Resampling.BICUBIC, box)
             return EncoderImage(np.asarray(resized), tick, cells)
 
         if self._crop is None or is_stale(self._crop, settings.crop_ticks, is_accelerating):

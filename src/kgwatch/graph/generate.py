@@ -86,3 +86,9 @@ def _from_llm(mission: str, settings: GraphSettings, cache: Path) -> Generated:
                 f"{settings.model} made no graph for {quoted(mission)}: {error}. "
                 f"Its replies are in {log}"
             ) from error
+
+
+def graph_in_words(generated: Generated) -> str:
+    graph = generated.graph
+    levels = (f"    {number}. {', '.join(level)}" for number, level in enumerate(graph.levels, 1))
+    return "\n".join([f"  {graph.mission} ({generated.source})", *levels])

@@ -30,7 +30,8 @@ class Bundle:
     def __init__(self, folder: Path, checksums: dict[str, str]) -> None:
         self.folder = folder
         self.id = hashlib.sha256(json.dumps(checksums, sort_keys=True).encode()).hexdigest()[:12]
-        self.size_bytes = sum((folder / name).stat().st_size for name in checksums)
+        self.files = [folder / name for name in (INDEX, *checksums)]
+        self.size_bytes = sum(file.stat().st_size for file in self.files)
         described = json.loads((folder / DESCRIPTION).read_bytes())
         self.method: Method = described["method"]
         self.spec = FeatureSpec.model_validate(described["space"])

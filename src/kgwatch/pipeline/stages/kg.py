@@ -6,7 +6,7 @@ from pathlib import Path
 
 from kgwatch.errors import KgwatchError
 from kgwatch.files import atomic_folder, file_hash, write_json
-from kgwatch.graph.generate import generate_graph
+from kgwatch.graph.generate import generate_graph, graph_in_words
 from kgwatch.graph.storage import graph_filename, save_graph
 from kgwatch.pipeline import outputs, paths
 from kgwatch.pipeline.params import Params
@@ -22,9 +22,7 @@ def run(params: Params) -> None:
             generated = generate_graph(mission, params.graph, text, paths.cache("llm"))
             path = folder / graph_filename(mission)
             save_graph(generated.graph, path)
-            log.info(
-                "  %s: %d concepts (%s)", mission, len(generated.graph.concepts), generated.source
-            )
+            log.info("%s", graph_in_words(generated))
             report[mission] = {
                 "source": generated.source,
                 "sha256": file_hash(path),

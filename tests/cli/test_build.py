@@ -1,0 +1,74 @@
+"""`build`, and what its bundle makes of real video with no footage behind it."""
+
+import shutil
+
+import av
+import pytest
+
+from kgwatch.api import Bundle, score_frames, score_video
+from kgwatch.cli.main import main
+from tests.tiny_imagebind import write_tiny_imagebind
+from tests.training.encoders.test_other_encoders import save_as_clip
+from tests.workspaces import kgwatch
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory, bundle_folder):
+    """`bundle_folder` has downloaded the encoder."""
+    folder = tmp_path_factory.mktemp("built")
+    output = kgwatch(folder, "build", "Arson", "Fighting", "Teapots", "--out", "bundle")
+    return Bundle.open(folder / "bundle"), output
+
+
+def frames(path, from_s, to_s):
+    with av.open(path) as video:
+        for number, frame in enumerate(video.decode(video=0)):
+            if from_s <= frame.time < to_s and number % 3 == 0:
+                yield frame.time, frame.to_ndarray(format="rgb24")
+
+
+def test_it_prints_the_concepts_and_leaves_only_the_bundle(built):
+    bundle, output = built
+    assert "bright flames" in output
+    assert "nothing close to 'Teapots'" in output
+    assert [path.name for path in bundle.folder.parent.iterdir()] == ["bundle"]
+
+
+def test_a_fight_alerts_under_its_name_and_its_motion_raises_no_other_mission(built, real_data):
+    fight = frames(real_data / "ucf-whole/Fighting033_x264.mp4", 19, 25)
+    readings = list(score_frames(fight, built[0]))
+    assert {reading.mission for reading in readings if reading.alert} == {"Fighting"}
+    assert max(reading.mission_scores[2] for reading in readings) < 0.5
+
+
+def test_passers_by_raise_nothing(built, real_data):
+    walkers = frames(real_data / "ucf-whole/Normal_Videos_010_x264.mp4", 0, 6)
+    assert not any(reading.alert for reading in score_frames(walkers, built[0]))
+
+
+def test_a_fire_keeps_its_alert_when_nothing_moves_for_ten_minutes(built, real_data):
+    seen = list(frames(real_data / "ucf-whole/Arson016_x264.mp4", 50, 53))
+    still = [(53 + tick / 2, seen[-1][1]) for tick in range(1200)]
+    readings = list(score_frames([*seen, *still], built[0]))
+    assert all(reading.alert and reading.mission == "Arson" for reading in readings[6:])
+
+
+def test_normal_footage_becomes_the_reference_and_only_a_bundle_is_replaced(
+    synthetic, tmp_path, capsys
+):
+    encoder, out = save_as_clip(write_tiny_imagebind(tmp_path), tmp_path / "clip"), tmp_path / "out"
+    clip = shutil.copy(synthetic / "Normal/000.mp4", tmp_path)
+
+    def build(*arguments):
+        return main(["build", "--out", str(out), "--encoder", encoder, *arguments])
+
+    assert build("Fall", "--normal", str(clip)) == 0
+    assert len(Bundle.open(out).reference.bank) == 1
+    assert len(list(score_video(clip, Bundle.open(out)))) == 4
+    assert build("Gun") == 0
+    (out / "notes.txt").write_text("mine")
+    assert build("Fall") == build("Fall", "fall") == build("normal") == 1
+    assert Bundle.open(out).missions == ["Gun"]
+    message = capsys.readouterr().err
+    assert "holds more than a bundle" in message
+    assert "'fall' is the same as 'Fall'" in message

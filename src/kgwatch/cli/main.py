@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 import kgwatch
-from kgwatch.cli import build, edge, operations, pipeline, score
+from kgwatch.cli import build, edge, operations, pipeline, scan, score
 from kgwatch.errors import KgwatchError
 from kgwatch.telemetry import switch_off_telemetry
 
@@ -23,7 +23,7 @@ class _Parser(argparse.ArgumentParser):
 def build_parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="kgwatch", description=kgwatch.__doc__)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (build, pipeline, operations, score, edge):
+    for module in (build, pipeline, operations, score, scan, edge):
         module.add_commands(commands)
     return parser
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from kgwatch.adaptation.settings import AdaptSettings
 from kgwatch.data.catalogue import read_catalogue
-from kgwatch.data.dataset import NORMAL, Example
+from kgwatch.data.dataset import NORMAL, Example, Video
 from kgwatch.data.features import read_features
 from kgwatch.evaluation.simulation.box import Setup
 from kgwatch.graph.concepts import ConceptGraph
@@ -27,7 +27,7 @@ def graphs_of(missions: list[str]) -> list[ConceptGraph]:
 
 
 class Footage:
-    """`data` holds cctv, stores, ucf-whole and ucf-i3d. The workspace has been run on cctv."""
+    """`data` holds cctv, quiet, stores, ucf-whole and ucf-i3d. The workspace has been run on cctv."""
 
     def __init__(self, workspace: Path, data: Path) -> None:
         switch_off_telemetry()
@@ -38,16 +38,20 @@ class Footage:
     def without_skipping(self, name: str) -> list[Example]:
         """A data set with both images encoded afresh at every sample."""
         encoder = Encoder(paths.ENCODER)
-        always = {"crop_ticks": (0, 0), "scene_ticks": (0, 0), "changed_cells": 0}
-        encoder.sampling = encoder.sampling.model_copy(update=always)
+        encoder.sampling = encoder.sampling.without_skipping()
         videos = [example.video for example in self.setup(name).examples]
         return [Example(v, embed_video(v.path, encoder, paths.cache("unskipped"))) for v in videos]
+
+    def quiet(self) -> list[Example]:
+        files = sorted((self.data / "quiet").glob("*.mp4"))
+        videos = [Video(path.name, path, NORMAL, "test", path.name) for path in files]
+        return embed_videos(videos, paths.ENCODER)
 
     def _setup(self, name: str, seed: int = 0) -> Setup:
         """Default settings, with the data's own classes as missions."""
         if seed:
             return replace(self.setup(name), seed=seed)
-        catalogue = read_catalogue(self.data / name, for_testing=name in ("stores", "ucf-whole"))
+        catalogue = read_catalogue([self.data / name], for_testing=name in ("stores", "ucf-whole"))
         examples: list[Example]
         if catalogue.precomputed:
             examples, origin = read_features(catalogue)

@@ -45,10 +45,11 @@ def camera(state, request):
     def play(from_s, to_s, score):
         for time_s in np.arange(from_s, to_s, 0.5).tolist():
             jpegs = [JpegFrame(t, to_jpeg(picture(t))) for t in (time_s - 0.25, time_s)]
-            sample = SimpleNamespace(time_s=time_s, picture=picture(time_s))
+            sample = SimpleNamespace(time_s=time_s)
             window = np.full((1, 3), time_s)
             reading = Reading(time_s + CAMERA_AHEAD_S, score, "Fall", np.ones(1), window, GRAPHS)
-            recorder.observe(QueuedSample(sample, jpegs, 1, time_s), reading, 1, bytes)
+            queued = QueuedSample(sample, picture(time_s), jpegs, 1, time_s)
+            recorder.observe(queued, reading, 1, bytes)
         return reading
 
     return SimpleNamespace(recorder=recorder, play=play, reported=reported)

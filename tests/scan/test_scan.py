@@ -174,4 +174,8 @@ def test_a_bad_encoder_is_not_blamed_on_the_videos(scan, clip, monkeypatch):
 
     monkeypatch.setattr(Bundle, "encoder", encoder)
     found = scan(clip)
-    assert (found.status, found.log, os.listdir()) == (1, "kgwatch: the encoder is wrong\n", [])
+    assert (found.status, found.log, list(Path().iterdir())) == (
+        1,
+        "kgwatch: the encoder is wrong\n",
+        [],
+    )

@@ -7,8 +7,6 @@ from kgwatch.video.mask import NO_MASK, Mask, rectangle
 from kgwatch.video.sampler import Sampler, Sampling
 from kgwatch.video.synthetic import Event, draw_video
 
-EVERY_VIEW = Sampling(crop_ticks=(0, 0), scene_ticks=(0, 0), changed_cells=0)
-
 
 def sampled(path, settings=Sampling(), mask=NO_MASK):  # noqa: B008
     with VideoReader(path, rate=settings.rate) as reader:
@@ -17,7 +15,7 @@ def sampled(path, settings=Sampling(), mask=NO_MASK):  # noqa: B008
 
 def distance(image, other):
     """In grey levels, with sensor noise averaged away."""
-    return np.abs(cell_means((image.pixels.astype(int) - other.pixels).T, 8)).mean()
+    return np.abs(cell_means((image.pixels().astype(int) - other.pixels()).T, 8)).mean()
 
 
 @pytest.mark.parametrize(("frames", "count"), [(1, 1), (3, 1), (31, 4), (32, 4), (33, 4), (35, 5)])
@@ -35,8 +33,9 @@ def test_samples_follow_time_and_not_the_frame_rate(tmp_path):
 def test_an_idle_camera_is_encoded_once_and_an_event_at_the_next_sample(tmp_path):
     found = sampled(draw_video(tmp_path / "v.mp4", [Event("Fighting", 6)], 8))
     idle, busy = [g for g in found if g.time_s < 6], [g for g in found if g.time_s > 6]
-    assert len({image for sample in idle for image in (sample.crop, sample.scene)}) == 2
+    assert len({image for sample in idle for image in (sample.crop, sample.full_frame)}) == 2
     assert busy[0].crop is not idle[-1].crop
+    assert busy[0].full_frame is not idle[-1].full_frame
     assert busy[0].motion.any()
 
 
@@ -49,16 +48,17 @@ def test_steady_activity_is_encoded_less_often_than_its_outbreak(tmp_path):
 
 def test_skipping_does_not_hide_slow_smoke(tmp_path):
     path = draw_video(tmp_path / "v.mp4", [Event("Smoke", 2)], 40, fps=8)
-    skipped, full = sampled(path), sampled(path, EVERY_VIEW)
-    grown = distance(full[0].scene, full[-1].scene)
-    assert max(distance(a.scene, b.scene) for a, b in zip(skipped, full, strict=True)) < 0.7 * grown
+    skipped, full = sampled(path), sampled(path, Sampling().without_skipping())
+    grown = distance(full[0].full_frame, full[-1].full_frame)
+    lag = max(distance(a.full_frame, b.full_frame) for a, b in zip(skipped, full, strict=True))
+    assert lag < grown / 2
     assert skipped[-1].time_s - skipped[-1].crop.tick / 8 < 10
 
 
 def test_a_person_lying_still_stays_in_view(tmp_path):
     found = sampled(draw_video(tmp_path / "v.mp4", [Event("Fall", 2)], 68, fps=8, size=(160, 120)))
     lying, last = found[30], found[-1]
-    assert last.crop is not lying.crop, "the views were taken again after a minute"
+    assert last.crop is not lying.crop, "the images were taken again after a minute"
     assert distance(last.crop, lying.crop) < distance(lying.crop, found[0].crop) / 3
 
 
@@ -67,4 +67,13 @@ def test_a_mask_hides_activity_from_the_model(tmp_path):
         draw_video(tmp_path / "v.mp4", [Event("Fighting")], 2), mask=Mask([rectangle(0, 0, 1, 1)])
     )
     assert not any(sample.motion.any() for sample in found)
-    assert found[-1].scene.pixels.std() == 0 < found[-1].picture.std()
+    assert found[-1].full_frame.pixels().std() == 0
+
+
+def test_a_still_picture_is_measured_once_a_sample_and_no_frame_of_an_outbreak_is_missed(tmp_path):
+    sampler, measured = Sampler(Sampling()), {}
+    with VideoReader(draw_video(tmp_path / "v.mp4", [Event("Fighting", 3)], 5, fps=8)) as reader:
+        for sample in sampler.samples(reader):
+            measured[sample.time_s] = [frame.time_s for frame in sampler.frames]
+    assert measured[2.75] == [2.75]
+    assert measured[3.25] == [2.875, 3, 3.125, 3.25]

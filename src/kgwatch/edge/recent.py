@@ -68,7 +68,7 @@ class RecentFootage:
         offset_s = reading.time_s - queued.sample.time_s
         frames = [JpegFrame(round(time_s + offset_s, 4), jpeg) for time_s, jpeg in queued.jpegs]
         frames = [frame for frame in frames if not self.latest or frame.time_s > self.latest.time_s]
-        frames = frames or [JpegFrame(reading.time_s, to_jpeg(queued.sample.picture))]
+        frames = frames or [JpegFrame(reading.time_s, to_jpeg(queued.picture))]
         if not self._blocks or frames[0].time_s - self._blocks[-1].start_s >= _BLOCK_S:
             self._blocks.append(_Block(frames[0].time_s))
             self._age(frames[0].time_s)

@@ -70,7 +70,7 @@ class Recorder:
         if event is None:
             return
         if phase == "start" or reading.score > self._peak.reading.score:
-            self._peak = Peak(reading, time_s, queued.sample.picture, version, segment())
+            self._peak = Peak(reading, time_s, queued.picture, version, segment())
             start_s = reading.time_s - (time_s - event.start_s)
             from_s, self._clip_end_s = clip_span(start_s, reading.time_s)
             self.clip = self.recent.frames(max(from_s, self._interrupted_s), reading.time_s + 1)

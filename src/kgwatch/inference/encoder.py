@@ -11,12 +11,12 @@ import numpy as np
 
 from kgwatch.inference.feature_spec import read_spec
 from kgwatch.inference.runtime import CompiledModel
+from kgwatch.inference.vocabulary import unit
 from kgwatch.video.decode import Frame, VideoReader
-from kgwatch.video.sampler import Sample, Sampler, Sampling
+from kgwatch.video.sampler import EncoderImage, Sample, Sampler, Sampling
 
-MODEL_FILE = "image.xml"
+MODEL_FILE, PHRASES_FILE = "image.xml", "phrases.npz"
 _SAMPLES_AT_ONCE = 32
-_IMAGES_AT_ONCE = 4  # a tenth cheaper than one at a time
 _MOST_THREADS = 8
 
 
@@ -30,37 +30,58 @@ class Encoder:
         self.sampling = self.spec.sampling or Sampling()
         self.threads = threads or min(os.cpu_count() or 1, _MOST_THREADS)
         self._folder = folder
-        self._model: CompiledModel | None = None
+        self._models: dict[int, CompiledModel] = {}
+        self._phrases = [] if self.sampling.is_format_1 else _read_phrases(folder)
         self._loading = threading.Lock()
         self._workers = ThreadPoolExecutor(self.threads, "encoder")
 
-    def load(self) -> CompiledModel:
-        """Compile the model. That waits for its first use, which a cached run never reaches."""
+    def load(self) -> None:
+        """Compile the model now, and not on its first use, which a cached run never reaches."""
+        for side in (self.sampling.crop_side, self.sampling.full_frame_side):
+            self._model(side)
+
+    def _model(self, side: int) -> CompiledModel:
+        """For one image of one size: a fixed shape is faster than any batch."""
         with self._loading:
-            self._model = self._model or CompiledModel(self._folder / MODEL_FILE, self.threads)
-            return self._model
+            if side not in self._models:
+                path, shape = self._folder / MODEL_FILE, [1, side, side, 3]
+                self._models[side] = CompiledModel(path, self.threads, shape)
+            return self._models[side]
 
     def embed(self, samples: Sequence[Sample]) -> np.ndarray:
         """(samples, features) float32. An image that samples share is encoded once."""
-        images = dict.fromkeys(image for seen in samples for image in (seen.crop, seen.scene))
-        for side in {len(image.pixels) for image in images if image.embedding is None}:
-            fresh = [
-                image for image in images if image.embedding is None and len(image.pixels) == side
-            ]
-            vectors = self.embed_images([image.pixels for image in fresh])
-            for image, vector in zip(fresh, vectors, strict=True):
-                image.embedding = vector / np.linalg.norm(vector)
-        rows = [np.r_[seen.crop.embedding, seen.scene.embedding, seen.motion] for seen in samples]
+        self._fill(image for sample in samples for image in (sample.crop, sample.full_frame))
+        crops = [self._chosen_crop(sample) for sample in samples]
+        self._fill(crops)
+        rows = [
+            np.concatenate([crop.embedding, sample.full_frame.embedding, sample.motion])
+            for crop, sample in zip(crops, samples, strict=True)
+        ]
         return np.array(rows, np.float32)
 
-    def embed_images(self, images: Sequence[np.ndarray]) -> np.ndarray:
-        """Images of one size."""
-        model, size = self.load(), min(_IMAGES_AT_ONCE, -(-len(images) // self.threads))
-        batches = [np.stack(images[start : start + size]) for start in range(0, len(images), size)]
-        return np.concatenate(list(self._workers.map(model, batches)))
+    def embed_image(self, pixels: np.ndarray) -> np.ndarray:
+        return self._model(len(pixels))(pixels[None])[0]
 
-    def open(self, path: Path) -> VideoReader:
-        return VideoReader(path, rate=self.sampling.rate)
+    def _fill(self, images: Iterable[EncoderImage]) -> None:
+        def fill(image: EncoderImage) -> None:
+            image.embedding = unit(self.embed_image(image.pixels()))
+
+        fresh = dict.fromkeys(image for image in images if image.embedding is None)
+        list(self._workers.map(fill, fresh))
+
+    def _chosen_crop(self, sample: Sample) -> EncoderImage:
+        """The latest, if harmful phrases describe the regular crop better than everyday ones do."""
+        if sample.latest_crop is sample.crop:
+            return sample.crop
+        harmful, everyday = (
+            np.logaddexp.reduce(own @ sample.crop.embedding) for own in self._phrases
+        )
+        return sample.latest_crop if harmful > everyday else sample.crop
+
+    def open(
+        self, path: Path, fps: float | None = None, aspect: float | None = None
+    ) -> VideoReader:
+        return VideoReader(path, fps=fps, aspect=aspect, **self.sampling.reading)
 
     def embed_frames(
         self, frames: Iterable[Frame], at_once: int = _SAMPLES_AT_ONCE
@@ -69,3 +90,9 @@ class Encoder:
         samples = Sampler(self.sampling).samples(frames)
         while batch := list(itertools.islice(samples, at_once)):
             yield np.array([sample.time_s for sample in batch]), self.embed(batch)
+
+
+def _read_phrases(folder: Path) -> list[np.ndarray]:
+    """The directions of the lexicon's harmful phrases and of its everyday ones, in logits."""
+    with np.load(folder / PHRASES_FILE) as arrays:
+        return [arrays[kind].astype(np.float32) for kind in ("harmful", "everyday")]

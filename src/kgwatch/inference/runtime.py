@@ -19,15 +19,19 @@ _ACTIVATION_GROUP = 64
 class CompiledModel:
     """`streams` calls can run side by side. Threads within one call would cost more CPU in all."""
 
-    def __init__(self, path: Path, streams: int = 1) -> None:
+    def __init__(self, path: Path, streams: int = 1, shape: list[int] | None = None) -> None:
         switch_off_telemetry()
         import openvino
 
         openvino.Type.f32.to_dtype()  # its first call deadlocks if two threads make it at once
         # OpenVINO looks for VNNI in the CPU's flags, and fails if oneDNN is told not to use it.
         group = 0 if os.environ.get("ONEDNN_MAX_CPU_ISA") else _ACTIVATION_GROUP
-        self._model = openvino.Core().compile_model(
-            path,
+        core = openvino.Core()
+        model = core.read_model(path)
+        if shape:
+            model.reshape(shape)
+        self._model = core.compile_model(
+            model,
             "CPU",
             {
                 "NUM_STREAMS": streams,

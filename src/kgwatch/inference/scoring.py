@@ -18,7 +18,6 @@ from kgwatch.inference.alerts import AlertRule, AlertSettings
 from kgwatch.inference.bundle import Bundle
 from kgwatch.inference.detector import Detector, Reading
 from kgwatch.video.container import VIDEO_SUFFIXES, printable
-from kgwatch.video.decode import VideoReader
 from kgwatch.video.frame import Display, Frame
 from kgwatch.video.pictures import FPS_FILE, numbered_pictures
 from kgwatch.video.quality import shortcoming
@@ -64,7 +63,7 @@ class RecordedCamera:
         self, path: Path, fps: float | None, aspect: float | None
     ) -> Generator[Reading, None, None]:
         encoder = self.detector.bundle.shared_encoder
-        with VideoReader(path, rate=encoder.sampling.rate, fps=fps, aspect=aspect) as reader:
+        with encoder.open(path, fps, aspect) as reader:
             self.stated_s, self.warnings = reader.stated_s, []
             try:
                 yield from self.readings(encoder.embed_frames(reader))

@@ -38,7 +38,9 @@ def build_bundle(
     folder = folder.resolve()
     _check_missions(missions)
     _check_replaceable(folder)
-    videos = [video for path in normal for video in videos_at(path)]
+    problems: list[str] = []
+    videos = [video for path in normal for video in videos_at(path, problems)]
+    refuse(problems, "the normal footage")
     name = encoder or DEFAULT_ENCODER
     with tempfile.TemporaryDirectory() as temporary:
         scratch = Path(temporary)
@@ -46,7 +48,7 @@ def build_bundle(
         generated = [generate_graph(mission, settings, text, scratch) for mission in missions]
         log.info("%s", "\n".join(["Concepts, by level:", *map(graph_in_words, generated)]))
         log.info("Making an int8 encoder of %s", name)
-        spec = build_encoder(name, scratch / "encoder")
+        spec = build_encoder(text, scratch / "encoder")
         trained = from_words([own.graph for own in generated], spec, text, TrainSettings())
         package(trained, _normal_examples(videos, scratch / "encoder"), scratch / "encoder", folder)
     return Bundle.open(folder)

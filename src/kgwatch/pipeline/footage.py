@@ -25,6 +25,7 @@ from kgwatch.pipeline import paths
 from kgwatch.pipeline.cluster import map_over
 from kgwatch.pipeline.embedding_cache import embed_video
 from kgwatch.pipeline.params import Params
+from kgwatch.training.encoders.text import TextEncoder
 from kgwatch.video.sampler import Sampling
 from kgwatch.video.synthetic import draw_dataset
 
@@ -172,5 +173,6 @@ def keep_encoder(params: Params) -> None:
     from kgwatch.training.encoders.quantize import build_encoder
 
     log.info("  making an int8 encoder of %s", params.encoder)
-    build_encoder(params.encoder, paths.ENCODER, params.checkpoint)
+    checkpoint = params.checkpoint and params.checkpoint.resolve()
+    build_encoder(TextEncoder(params.encoder, checkpoint, paths.cache("text")), paths.ENCODER)
     write_json(_RECIPE, recipe())

@@ -73,9 +73,7 @@ class WordModel:
         is_wanted = np.array([concept_key(phrase) in wanted for phrase in vocabulary.phrases])
         everyday = vocabulary.vectors[~vocabulary.harmful & ~is_wanted]
 
-        # Every text shares the lexicon's mean, and every picture lies at some offset along it.
-        common = unit(vocabulary.centre)
-        off_common = np.eye(spec.width) - np.outer(common, common)
+        off_common = _off_common(vocabulary)
         whitening = _whitening(everyday) @ off_common
         normalizer = VideoNormalizer.with_phrases(
             spec, (unit(everyday @ whitening) / TEMPERATURE).astype(np.float32)
@@ -95,6 +93,13 @@ class WordModel:
         return cls(normalizer, paths.astype("f4"), np.pad(context, ((0, 0), (0, 2))).astype("f4"))
 
 
+def lexicon_directions(vocabulary: Vocabulary) -> tuple[np.ndarray, np.ndarray]:
+    """Of the harmful phrases and of the everyday ones, in logits, as float16."""
+    whitening = _whitening(vocabulary.vectors[~vocabulary.harmful]) @ _off_common(vocabulary)
+    directions = (unit(vocabulary.vectors @ whitening) / TEMPERATURE).astype(np.float16)
+    return directions[vocabulary.harmful], directions[~vocabulary.harmful]
+
+
 def scale_of_words(missions: int) -> Scale:
     """The tail of normal footage under concepts that start from their words.
 
@@ -102,6 +107,12 @@ def scale_of_words(missions: int) -> Scale:
     give chance more tries, though not independent ones. docs/method.md says how it was measured.
     """
     return Scale.with_threshold(2.9 + math.log(missions) / 2, spread=0.5)
+
+
+def _off_common(vocabulary: Vocabulary) -> np.ndarray:
+    """Every text shares the lexicon's mean, and every picture lies at some offset along it."""
+    common = unit(vocabulary.centre)
+    return np.eye(len(common)) - np.outer(common, common)
 
 
 def _whitening(everyday: np.ndarray) -> np.ndarray:

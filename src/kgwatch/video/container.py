@@ -26,6 +26,7 @@ _FILE_FORMATS = (
     "h264,hevc,m4v,mpegvideo,mjpeg,mpjpeg,jpeg_pipe,yuv4mpegpipe"
 )
 _BARE_JPEG_FORMATS = ("mjpeg", "mpjpeg", "jpeg_pipe")
+_STATE_THEIR_LENGTH = ("avi", "matroska", "flv", "asf")
 # Tags need not be UTF-8. PyAV 19 allows for that by itself, and has dropped this argument.
 _ANY_TAGS: dict[str, Any] = (
     {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
@@ -126,6 +127,7 @@ class Container(PacketSource):
             self.close()
             raise KgwatchError(f"{self.name} has no video stream that can be decoded")
         self.stream = cast(av.VideoStream, stream)
+        self._tick = stream.time_base and stream.time_base.as_integer_ratio()
         self._kind = self._container.format.name.split(",")[0]
         flags = Flags(self._container.format.flags)
         self.clock_may_be_reset = self.live or Flags.ts_discont in flags
@@ -146,8 +148,7 @@ class Container(PacketSource):
         self._container.close()
 
     def seconds(self, ticks: int | None) -> float | None:
-        base = self.stream.time_base
-        return None if ticks is None or not base else ticks * base.numerator / base.denominator
+        return None if ticks is None or not self._tick else ticks * self._tick[0] / self._tick[1]
 
     def stamp(self, frame: av.VideoFrame) -> float | None:
         return self.seconds(frame.dts) if self._kind == "avi" else super().stamp(frame)
@@ -164,7 +165,11 @@ class Container(PacketSource):
     def _demux(self) -> Iterator[av.Packet]:
         for packet in self._timed(self._container.demux()):
             if packet.size:
-                if packet.pts is not None and packet.time_base:
+                if (
+                    self._kind in _STATE_THEIR_LENGTH
+                    and packet.pts is not None
+                    and packet.time_base
+                ):
                     end_s = float((packet.pts + (packet.duration or 0)) * packet.time_base)
                     self._reached_s = max(self._reached_s, end_s)
                 yield packet
@@ -209,7 +214,7 @@ class Container(PacketSource):
         promised_s = 0.0
         if self._kind == "avi":
             promised_s = self.seconds(self.stream.frames) or 0.0
-        elif self._kind in ("matroska", "flv", "asf"):
+        elif self._kind in _STATE_THEIR_LENGTH:
             promised_s = (self._container.duration or 0) / av.time_base
         missing_s = promised_s - self._reached_s
         return missing_s if missing_s > max(_LAST_PACKET_SLACK_S, 1.5 * self.period_s) else 0.0

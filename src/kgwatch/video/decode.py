@@ -4,8 +4,9 @@ import heapq
 import logging
 import os
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from fractions import Fraction
+from itertools import chain
 from pathlib import Path
 from typing import Self
 
@@ -18,6 +19,7 @@ from kgwatch.video.container import Container, PacketSource, Stalled, is_local
 from kgwatch.video.corrections import ASSUMED_FPS
 from kgwatch.video.frame import Display, Frame
 from kgwatch.video.pictures import FPS_FILE, PictureFolder, stated_fps
+from kgwatch.video.still_spans import IsSame, StillSpan, StillSpans
 
 log = logging.getLogger(__name__)
 
@@ -40,6 +42,9 @@ class VideoReader:
     With `rate`, the caller needs only the first frame at or after each multiple of 1 / `rate`
     seconds. Those always come; of the others, any that no frame refers to is not decoded.
 
+    With `rate` and `is_same`, which compares two pictures, a file's still spans are not decoded
+    either. Their frames repeat their first picture.
+
     After damage, frames resume at the next keyframe. Once iteration ends, `frames` and
     `duration_s` describe the whole video, with what was skipped or lost, and `gaps` lists the
     lost spans, a cut-off end among them.
@@ -55,6 +60,7 @@ class VideoReader:
         rate: float | None = None,
         fps: float | None = None,
         aspect: float | None = None,
+        is_same: IsSame | None = None,
     ) -> None:
         self.gaps: list[tuple[float, float]] = []
         if isinstance(source, PacketSource):
@@ -79,6 +85,7 @@ class VideoReader:
         self._lost_tail_s = 0.0
         can_skip = self._source.stamps_frames and self._codec.name in ("h264", "hevc")
         self._rate = rate if can_skip else None
+        self._is_same = is_same if self._rate and not self._source.live else None
         self._recent_times: deque[float] = deque(maxlen=16)
         self._maybe_skipped: list[float] = []
 
@@ -114,7 +121,11 @@ class VideoReader:
 
     def __iter__(self) -> Iterator[Frame]:
         needs_keyframe = False
-        for packet in self._source.packets():
+        source = self._source
+        for packet in StillSpans(source, self._is_same) if self._is_same else source.packets():
+            if isinstance(packet, StillSpan):
+                yield from self._accept(chain(self._drain(), packet.frames()))
+                continue
             if packet is not None and needs_keyframe and not packet.is_keyframe:
                 self._dropped += 1
                 continue
@@ -188,7 +199,7 @@ class VideoReader:
             if stamp < until and self._lost_since is None:
                 self._clock.tick(stamp)
 
-    def _accept(self, decoded: list[av.VideoFrame]) -> Iterator[Frame]:
+    def _accept(self, decoded: Iterable[av.VideoFrame]) -> Iterator[Frame]:
         for frame in decoded:
             stamp = self._source.stamp(frame)
             if stamp is not None:

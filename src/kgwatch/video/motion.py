@@ -45,6 +45,7 @@ _AGITATED = {
 """The motion that violent events have in common, with the spread of a logarithm or of a share."""
 _NOISE = 2.0  # grey levels by which a still cell changes between frames
 _NOISE_MARGIN = 1.4  # two standard deviations of a cell that holds only noise
+_FLICKERING_CELLS = 1  # what compression or a clock stirs in a still picture
 _LEAST_SHAKE = 0.25  # pixels
 _SURELY_MOVING = 8.0  # grey levels above the noise
 
@@ -68,18 +69,21 @@ class FrameMotion:
 
 
 def measure_motion(
-    before: np.ndarray, after: np.ndarray, seconds: float, margin: float = 1.0
+    before: np.ndarray, after: np.ndarray, seconds: float, margin: float = 1, least_cells: int = 0
 ) -> FrameMotion:
-    """A cell has changed by as much as it passes `margin` times the median change."""
+    """A cell has changed by as much as it passes `margin` times the median change.
+
+    A picture in which no more than `least_cells` move is still.
+    """
     difference = after - before
     change = cell_means(np.abs(difference))
     noise = float(_median(change))
     change = np.maximum(change - margin * noise, 0)
     moving = ((change - _NOISE) / _SURELY_MOVING).clip(0, 1)
     flash = abs(float(difference.mean()))
-    if not moving.any():
-        velocity = np.zeros((2, *change.shape), np.float32)
-        return FrameMotion(change, moving, velocity, moving, np.zeros(2), flash, noise)
+    if moving.sum() <= least_cells:
+        nothing = np.zeros((2, *change.shape), np.float32)
+        return FrameMotion(change, nothing[0], nothing, nothing[0], np.zeros(2), flash, noise)
     flow, unexplained = optical_flow(before, after)
     velocity = flow / np.float32(seconds)
     shake = _median(velocity)
@@ -91,10 +95,11 @@ def measure_steadied(before: np.ndarray, after: np.ndarray, seconds: float) -> F
     """Without what darkness, a change of exposure or a shaking camera would add or take away."""
     gain = np.float32(brightening(after))
     before, after = match_exposure(before, after) * gain, after * gain
-    motion = measure_motion(before, after, seconds, _NOISE_MARGIN)
+    limits = _NOISE_MARGIN, _FLICKERING_CELLS
+    motion = measure_motion(before, after, seconds, *limits)
     if np.abs(shift := motion.shake * seconds).max() < _LEAST_SHAKE:
         return motion
-    return measure_motion(align(before, after, *shift), after, seconds, _NOISE_MARGIN)
+    return measure_motion(align(before, after, *shift), after, seconds, *limits)
 
 
 def describe_motion(steps: Sequence[FrameMotion]) -> np.ndarray:

@@ -1,16 +1,16 @@
 """Turning one camera's frames into model input, for training and on the edge alike.
 
 Twice a second the sampler gives a sample: statistics of recent motion, a crop round the activity
-and the whole scene. The encoder is nearly all of the cost, so an image is taken afresh only when it
+and the full frame. The encoder is nearly all of the cost, so an image is taken afresh only when it
 is old enough and the picture has changed since; otherwise samples share it, and its embedding.
 Motion is cheap to measure, and decides how old is enough.
 """
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from PIL import Image
@@ -40,34 +40,53 @@ class Sampling(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", serialize_by_alias=True)
 
     revision: Literal[2, 3] = 3
-    """Raised with any change to this package that alters its output. From 3 on, pictures are
-    restored; format-1 bundles have 2."""
+    """Raised with any change to this package that alters its output. Format-1 bundles have 2."""
     crop_side: int = 224
-    scene_side: int = 224
+    full_frame_side: int = Field(default=224, alias="scene_side")
     """Pixels along each side of an image."""
     rate: int = 8
     """Ticks a second. Motion is measured on the first frame of each tick."""
     ticks_per_sample: int = Field(default=4, alias="ticks_per_glimpse")
     motion_ticks: int = 8
-    crop_ticks: tuple[int, int] = 4, 4
-    scene_ticks: tuple[int, int] = 16, 32
-    """The least age at which a changed view is taken again: if that is urgent, and if not."""
+    crop_ticks: tuple[int, int] = 8, 16
+    full_frame_ticks: tuple[int, int] = Field(default=(16, 48), alias="scene_ticks")
+    """The least age at which a changed image is taken again: if that is urgent, and if not."""
     longest_ticks: int = 480
     """The age at which an image is taken again even though nothing seems to have changed."""
     changed_cells: int = 4
     changed_levels: float = 8.0
     """A picture has changed when this many cells differ by this many grey levels."""
     new_scene_cells: int = 500
-    """A new scene is urgent when this many cells have changed."""
+    """A new full frame is urgent when this many cells have changed, or a still spell ends."""
     acceleration_rise: float = Field(default=0.2, alias="stir")
     acceleration_samples: int = Field(default=20, alias="stir_glimpses")
     """A new crop is urgent when acceleration rises this far above its mean in this many samples."""
 
+    @property
+    def is_format_1(self) -> bool:
+        """Those bundles were trained on pictures that were not restored, with no latest crop."""
+        return self.revision == 2
+
+    @property
+    def reading(self) -> dict[str, Any]:
+        """The options with which a `VideoReader` decodes no more than a sampler needs."""
+        return {"rate": self.rate, "is_same": None if self.is_format_1 else self._is_same}
+
+    def _is_same(self, first: Frame, second: Frame) -> bool:
+        before, after = (_grey(frame) for frame in (first, second))
+        difference = brightening(after) * cell_means(np.abs(after - before))
+        return bool(np.count_nonzero(difference > self.changed_levels) < self.changed_cells)
+
+    def without_skipping(self) -> "Sampling":
+        """Both images at every sample: what skipping is measured against."""
+        always = {"crop_ticks": (0, 0), "full_frame_ticks": (0, 0), "changed_cells": 0}
+        return self.model_copy(update=always)
+
 
 @dataclass(eq=False)
 class EncoderImage:
-    pixels: np.ndarray
-    """(side, side, 3) uint8 RGB."""
+    pixels: Callable[[], np.ndarray]
+    """Makes (side, side, 3) uint8 RGB. Most images are never encoded, and so never made."""
     tick: int
     cells: np.ndarray
     """The grey levels of the whole picture when the image was taken."""
@@ -78,10 +97,10 @@ class EncoderImage:
 @dataclass(frozen=True)
 class Sample:
     time_s: float
-    picture: np.ndarray
-    """uint8 RGB as the frame shows it, for snapshots and clips."""
     crop: EncoderImage
-    scene: EncoderImage
+    latest_crop: EncoderImage
+    """The encoder takes this one instead if `crop`, which may be older, looks suspicious."""
+    full_frame: EncoderImage
     motion: np.ndarray
 
 
@@ -89,54 +108,44 @@ class Sampler:
     """Push one camera's frames in order. The model sees nothing under `mask`."""
 
     def __init__(self, settings: Sampling, mask: Mask = NO_MASK) -> None:
-        self._settings = settings
-        self._mask = mask
-        self._restores = settings.revision >= 3
+        self.frames: list[Frame] = []
+        """Those behind the latest sample: one for each tick, or only the last if nothing moved."""
+        self._settings, self._mask = settings, mask
+        self._tick, self._due = -1, settings.ticks_per_sample // 2
+        self._waiting: list[Frame] = []
+        self._measured: tuple[float, np.ndarray] | None = None
         self._steps: deque[FrameMotion] = deque(maxlen=settings.motion_ticks)
-        self._latest: tuple[Frame, np.ndarray] | None = None
-        self._due = settings.ticks_per_sample // 2
         self._accelerations: deque[float] = deque(maxlen=settings.acceleration_samples)
         self._focus = np.zeros(0)
-        self._crop: EncoderImage | None = None
-        self._scene: EncoderImage | None = None
+        self._sample: Sample | None = None
 
     def push(self, frame: Frame) -> Sample | None:
-        tick = self._tick_of(frame)
-        if self._latest and tick <= self._tick_of(self._latest[0]):
+        if (tick := int(frame.time_s * self._settings.rate)) <= self._tick:
             return None
-        grey = self._mask.apply(frame.grey(_GREY_WIDTH, _GREY_HEIGHT)).astype(np.float32)
-        if self._latest:
-            before, grey_before = self._latest
-            measure = measure_steadied if self._restores else measure_motion
-            self._steps.append(measure(grey_before, grey, frame.time_s - before.time_s))
-        self._latest = frame, grey
+        self._tick = tick
+        self._waiting.append(frame)
         if tick < self._due:
             return None
         period = self._settings.ticks_per_sample
         self._due += ((tick - self._due) // period + 1) * period
-        return self._sample(frame, grey)
+        return self._take_sample()
 
     def finish(self) -> Sample | None:
         """The only sample of a video that ended before its first was due."""
-        return self._sample(*self._latest) if self._latest and self._crop is None else None
+        return self._take_sample() if self._waiting and self._sample is None else None
 
     def samples(self, frames: Iterable[Frame]) -> Iterator[Sample]:
         yield from filter(None, map(self.push, frames))
         if last := self.finish():
             yield last
 
-    def _tick_of(self, frame: Frame) -> int:
-        return int(frame.time_s * self._settings.rate)
-
-    def _sample(self, frame: Frame, grey: np.ndarray) -> Sample:
-        settings, tick, cells = self._settings, self._tick_of(frame), cell_means(grey)
-        gain = brightening(grey) if self._restores else 1.0
-        shorter, longer = sorted((frame.width, frame.height))
-        scale = min(1.0, _PICTURE_SHORTER_SIDE / shorter, _PICTURE_LONGER_SIDE / longer)
-        width, height = max(1, round(frame.width * scale)), max(1, round(frame.height * scale))
-        picture = frame.rgb(width, height)
-
-        motion = describe_motion(self._steps)
+    def _take_sample(self) -> Sample:
+        settings, tick, before = self._settings, self._tick, self._sample
+        was_still = not any(step.moving.any() for step in self._steps)
+        grey = self._measure_waiting(was_still and not settings.is_format_1)
+        frame, cells, motion = self.frames[-1], cell_means(grey), describe_motion(self._steps)
+        gain = 1.0 if settings.is_format_1 else brightening(grey)
+        noise = 0 if settings.is_format_1 else min((s.noise for s in self._steps), default=0)
         is_accelerating = self._is_accelerating(float(motion[_ACCELERATION]))
 
         def has_changed(image: EncoderImage, least_cells: int = settings.changed_cells) -> bool:
@@ -148,24 +157,59 @@ class Sampler:
             return age >= settings.longest_ticks or (age >= least_ticks and has_changed(image))
 
         @cache
-        def restored() -> Image.Image:
-            noise = min((step.noise for step in self._steps), default=0) if self._restores else 0
-            return Image.fromarray(self._mask.apply(restore(picture, gain, noise)))
+        def cutter() -> Callable[[int, Rectangle | None], np.ndarray]:
+            return _cutter(reduced_picture(frame), gain, noise, self._mask)
 
         def take(side: int, box: Rectangle | None = None) -> EncoderImage:
-            resized = restored().resize((side, side), Image.Resampling.BICUBIC, box)
-            return EncoderImage(np.asarray(resized), tick, cells)
+            cut = cutter()  # now, so that no image keeps a whole frame in memory
+            return EncoderImage(lambda: cut(side, box), tick, cells)
 
-        if self._crop is None or is_stale(self._crop, settings.crop_ticks, is_accelerating):
+        def take_crop() -> EncoderImage:
             # In a still picture the crop stays where it was, on whoever may be lying there.
-            if self._crop is None or has_changed(self._crop):
+            if not before or has_changed(before.latest_crop):
                 self._focus = self._activity(cells)
-            self._crop = take(settings.crop_side, busiest_square(self._focus, width, height))
-        if self._scene is None or is_stale(
-            self._scene, settings.scene_ticks, has_changed(self._scene, settings.new_scene_cells)
-        ):
-            self._scene = take(settings.scene_side)
-        return Sample(frame.time_s, picture, self._crop, self._scene, motion)
+            return take(settings.crop_side, busiest_square(self._focus, *_reduced_size(frame)))
+
+        if before is None:
+            crop = latest = take_crop()
+            full_frame = take(settings.full_frame_side)
+        else:
+            crop, latest, full_frame = before.crop, before.latest_crop, before.full_frame
+            if is_stale(crop, settings.crop_ticks, is_accelerating):
+                crop = latest = take_crop()
+            elif not settings.is_format_1 and has_changed(latest):
+                latest = take_crop()
+            has_woken = was_still and motion.any() and not settings.is_format_1
+            is_urgent = has_woken or has_changed(full_frame, settings.new_scene_cells)
+            if is_stale(full_frame, settings.full_frame_ticks, bool(is_urgent)):
+                full_frame = take(settings.full_frame_side)
+        self._sample = Sample(frame.time_s, crop, latest, full_frame, motion)
+        return self._sample
+
+    def _measure_waiting(self, may_skip: bool) -> np.ndarray:
+        """Add the motion of the frames since the last sample, and return the last in grey."""
+        measure = measure_motion if self._settings.is_format_1 else measure_steadied
+
+        def step_to(frame: Frame, grey: np.ndarray) -> list[FrameMotion]:
+            if self._measured is None:
+                return []
+            time_s, before = self._measured
+            return [measure(before, grey, frame.time_s - time_s)]
+
+        self.frames, self._waiting = self._waiting, []
+        *earlier, last = self.frames
+        last_grey = self._grey(last)
+        if may_skip and earlier and (leap := step_to(last, last_grey)) and not leap[0].moving.any():
+            self._steps += leap * len(self.frames)
+            self.frames, self._measured = [last], (last.time_s, last_grey)
+            return last_grey
+        for frame, grey in zip(self.frames, [*map(self._grey, earlier), last_grey], strict=True):
+            self._steps += step_to(frame, grey)
+            self._measured = frame.time_s, grey
+        return last_grey
+
+    def _grey(self, frame: Frame) -> np.ndarray:
+        return self._mask.apply(_grey(frame))
 
     def _is_accelerating(self, acceleration: float) -> bool:
         """A camera counts as having been still before its first sample."""
@@ -178,5 +222,29 @@ class Sampler:
         steps = list(self._steps)[-self._settings.ticks_per_sample :]
         if any(step.moving.any() for step in steps):
             return np.maximum(np.mean([step.change for step in steps], axis=0) - 1, 0)
-        drift = np.abs(cells - self._crop.cells) if self._crop else np.zeros_like(cells)
+        drift = np.abs(cells - self._sample.latest_crop.cells) if self._sample else 0 * cells
         return np.maximum(drift - self._settings.changed_levels / 2, 0)
+
+
+def _grey(frame: Frame) -> np.ndarray:
+    return frame.grey(_GREY_WIDTH, _GREY_HEIGHT).astype(np.float32)
+
+
+def reduced_picture(frame: Frame) -> np.ndarray:
+    """uint8 RGB, at the size from which the encoder's images and snapshots are made."""
+    return frame.rgb(*_reduced_size(frame))
+
+
+def _reduced_size(frame: Frame) -> tuple[int, int]:
+    shorter, longer = sorted((frame.width, frame.height))
+    scale = min(1.0, _PICTURE_SHORTER_SIDE / shorter, _PICTURE_LONGER_SIDE / longer)
+    return max(1, round(frame.width * scale)), max(1, round(frame.height * scale))
+
+
+def _cutter(
+    picture: np.ndarray, gain: float, noise: float, mask: Mask
+) -> Callable[[int, Rectangle | None], np.ndarray]:
+    """Cuts square images out of a picture, which is restored when the first is asked for."""
+    restored = cache(lambda: Image.fromarray(mask.apply(restore(picture, gain, noise))))
+    bicubic = Image.Resampling.BICUBIC
+    return lambda side, box: np.asarray(restored().resize((side, side), bicubic, box))

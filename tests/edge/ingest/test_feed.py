@@ -130,8 +130,8 @@ def test_the_model_ignores_masks_and_keeps_to_zones_and_no_picture_shows_a_mask(
         left, right = np.array_split(np.asarray(picture), [len(picture[0]) * 4 // 10], axis=1)
         return np.ptp(left) <= 2 < np.ptp(right)
 
-    assert is_left_blank(queued.sample.scene.pixels)
-    assert is_left_blank(queued.sample.picture) == is_hidden
+    assert is_left_blank(queued.sample.full_frame.pixels())
+    assert is_left_blank(queued.picture) == is_hidden
     assert is_left_blank(np.asarray(Image.open(io.BytesIO(queued.jpegs[0].jpeg)))) == is_hidden
 
 

@@ -11,6 +11,7 @@ def test_a_busy_camera_gets_one_view_a_turn_and_a_quiet_one_all_its_samples():
     for tick in range(4):
         for name, crop in (("busy", tick), ("quiet", 0)):
             inbox.put(
-                inbox.lanes[name], QueuedSample(SimpleNamespace(crop=crop, scene=0), (), 1, 0)
+                inbox.lanes[name],
+                QueuedSample(SimpleNamespace(latest_crop=crop, full_frame=0), None, (), 1, 0),
             )
     assert [name for name, _ in inbox.take(0)] == ["busy"] + ["quiet"] * 4

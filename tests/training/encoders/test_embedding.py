@@ -8,6 +8,7 @@ from kgwatch.inference.encoder import Encoder
 from kgwatch.pipeline.embedding_cache import embed_video, encode_video
 from kgwatch.training.encoders import text
 from kgwatch.training.encoders.cuda import TorchEncoder
+from kgwatch.video.sampler import Sampler
 from scripts.ship_phrases import bundled_phrases
 
 
@@ -27,10 +28,26 @@ def test_int8_agrees_with_the_float_tower(encoder, encoder_folder, synthetic):
     np.testing.assert_array_equal(motion, float_motion)
 
 
-def test_a_view_embeds_alike_alone_and_in_a_batch(encoder):
-    images = list(np.random.default_rng(0).integers(0, 256, (5, 224, 224, 3), "u1"))
-    alone = [encoder.embed_images([view])[0] for view in images]
-    np.testing.assert_allclose(encoder.embed_images(images), alone, atol=1e-4)
+def samples_of(path, encoder):
+    with encoder.open(path) as reader:
+        return list(Sampler(encoder.sampling).samples(reader))
+
+
+def test_samples_embed_alike_one_by_one_and_together(encoder, synthetic):
+    clip = synthetic / "Arson" / "000.mp4"
+    alone = [encoder.embed([sample])[0] for sample in samples_of(clip, encoder)]
+    np.testing.assert_array_equal(encoder.embed(samples_of(clip, encoder)), alone)
+
+
+def test_the_latest_crop_is_encoded_only_while_the_regular_one_looks_harmful(encoder, real_data):
+    def share_encoded(video, first, last):
+        samples = samples_of(real_data / video, encoder)[first:last]
+        encoder.embed(samples)
+        extra = [one.latest_crop for one in samples if one.latest_crop is not one.crop]
+        return np.mean([crop.embedding is not None for crop in extra])
+
+    assert share_encoded("ucf-whole/Fighting033_x264.mp4", 44, 56) == 1
+    assert share_encoded("quiet/station-10.mp4", 44, 56) == 0
 
 
 def test_the_cache_goes_by_content_and_mends_itself(encoder, synthetic, tmp_path):

@@ -37,8 +37,9 @@ def test_another_encoder_works_from_video_to_bundle(kind, method, synthetic, tmp
     if kind == "folder":
         name, checkpoint = save_as_clip(checkpoint, tmp_path / "clip"), None
     videos = read_catalogue(synthetic).videos
-    build_encoder(name, tmp_path / "encoder", checkpoint)
-    encoder, text = Encoder(tmp_path / "encoder"), TextEncoder(name, checkpoint, tmp_path)
+    text = TextEncoder(name, checkpoint, tmp_path)
+    build_encoder(text, tmp_path / "encoder")
+    encoder = Encoder(tmp_path / "encoder")
     examples = [Example(video, encode_video(video.path, encoder)) for video in videos]
     graphs, settings = [bundled_graph("Arson"), bundled_graph("Fighting")], TrainSettings(steps=10)
     setup = Setup(examples, graphs, encoder.spec, text, method, settings, AdaptSettings(), 0)

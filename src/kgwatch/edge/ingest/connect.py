@@ -4,10 +4,10 @@ import select
 import socket
 import ssl
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
-from typing import BinaryIO, cast
+from typing import Any, BinaryIO, cast
 
 from kgwatch.edge.addresses import Address
 from kgwatch.edge.ingest.http_camera import HttpCamera, failure, holds_jpeg
@@ -16,6 +16,7 @@ from kgwatch.edge.tls import Trust
 from kgwatch.video.container import Container
 from kgwatch.video.decode import VideoReader
 from kgwatch.video.jpeg_stream import JpegStream
+from kgwatch.video.sampler import Sampling
 
 _STREAM_OPTIONS = {
     "rtsp_transport": "tcp+udp",
@@ -28,9 +29,10 @@ _RTSPS_PORT = 322
 
 
 @contextmanager
-def connect(source: Source, rate: float, timeout_s: float) -> Iterator[VideoReader]:
+def connect(source: Source, sampling: Sampling, timeout_s: float) -> Iterator[VideoReader]:
     place = source.place
-    reader = partial(VideoReader, rate=rate, fps=source.fps, aspect=source.aspect)
+    options: dict[str, Any] = {"fps": source.fps, "aspect": source.aspect} | sampling.reading
+    reader: Callable[..., VideoReader] = partial(VideoReader, **options)
     stream = partial(reader, options=_STREAM_OPTIONS, timeout=timeout_s)
     with ExitStack() as stack:
         if not isinstance(place, Address):
@@ -45,7 +47,7 @@ def connect(source: Source, rate: float, timeout_s: float) -> Iterator[VideoRead
             camera = HttpCamera(place, source.trust, timeout_s)
             response = stack.enter_context(camera.request())
             if holds_jpeg(response):
-                opened = reader(JpegStream(camera.chunks(response), rate))
+                opened = reader(JpegStream(camera.chunks(response), sampling.rate))
             elif response.url.startswith("https:"):
                 opened = reader(Container(cast(BinaryIO, response), options=_STREAM_OPTIONS))
             else:  # It may be a playlist, whose parts FFmpeg fetches.

@@ -15,13 +15,13 @@ from kgwatch.edge.ingest.connect import connect
 from kgwatch.edge.ingest.inbox import Inbox, QueuedSample
 from kgwatch.edge.ingest.pace import Pace
 from kgwatch.edge.ingest.sources import Source
-from kgwatch.edge.media import JpegFrame, to_jpeg_frame
+from kgwatch.edge.media import to_jpeg_frame
 from kgwatch.errors import KgwatchError
 from kgwatch.video import blindness
 from kgwatch.video.decode import Frame, Stalled, VideoReader
 from kgwatch.video.mask import Mask
 from kgwatch.video.quality import shortcoming
-from kgwatch.video.sampler import Sample, Sampler, Sampling
+from kgwatch.video.sampler import Sample, Sampler, Sampling, reduced_picture
 
 log = logging.getLogger(__name__)
 
@@ -127,7 +127,7 @@ class Feed(threading.Thread):
         self.attempts += 1
         broken: FeedState = "down" if self.source.live else "failed"
         try:
-            with connect(self.source, self.sampling.rate, self.timeout_s) as reader:
+            with connect(self.source, self.sampling, self.timeout_s) as reader:
                 self._read(reader)
             return True
         except KgwatchError as error:
@@ -138,25 +138,22 @@ class Feed(threading.Thread):
         return False
 
     def _read(self, reader: VideoReader) -> None:
-        pace, view, tick = Pace(), self._view, -1
+        pace, view = Pace(), self._view
         sampler = Sampler(view.sampling, view.ignored)
-        jpegs: list[JpegFrame] = []
 
         def queue(sample: Sample | None) -> None:
             if sample:
                 due = pace.origin + sample.time_s if self.source.live else time.monotonic()
-                queued = QueuedSample(sample, tuple(jpegs), self.attempts, due, view.sampling)
+                picture = reduced_picture(sampler.frames[-1])
+                jpegs = tuple(map(to_jpeg_frame, sampler.frames))
+                queued = QueuedSample(sample, picture, jpegs, self.attempts, due, view.sampling)
                 self._inbox.put(self.lane, queued)
-                jpegs.clear()
 
         for frame in self._checked(reader, pace):
             if view is not self._view:
                 view = self._view
                 sampler = Sampler(view.sampling, view.ignored)
-            frame = replace(frame, mask=view.hidden)
-            if tick != (tick := int(frame.time_s * view.sampling.rate)):
-                jpegs.append(to_jpeg_frame(frame))
-            queue(sampler.push(frame))
+            queue(sampler.push(replace(frame, mask=view.hidden)))
         queue(sampler.finish())
 
     def _checked(self, reader: VideoReader, pace: Pace) -> Iterator[Frame]:

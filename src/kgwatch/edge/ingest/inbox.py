@@ -5,6 +5,8 @@ from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from kgwatch.edge.ingest.sources import Source
 from kgwatch.edge.media import JpegFrame
 from kgwatch.video.sampler import EncoderImage, Sample, Sampling
@@ -16,6 +18,8 @@ DEPTH = 6
 @dataclass(frozen=True)
 class QueuedSample:
     sample: Sample
+    picture: np.ndarray
+    """uint8 RGB, for snapshots."""
     jpegs: Sequence[JpegFrame]
     """The frames since the previous sample, for clips."""
     connection: int
@@ -44,7 +48,7 @@ class Lane:
 
 
 def _images(queued: QueuedSample) -> tuple[EncoderImage, EncoderImage]:
-    return queued.sample.crop, queued.sample.scene
+    return queued.sample.latest_crop, queued.sample.full_frame
 
 
 class Inbox:

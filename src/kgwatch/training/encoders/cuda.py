@@ -1,6 +1,5 @@
 """The float encoder in torch, which stands in for the int8 one on training videos given a GPU."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +17,6 @@ class TorchEncoder(Encoder):
         self._device = device
         self._tower = ImageTower(load_towers(self.spec.name, checkpoint)).to(device)
 
-    def embed_images(self, images: Sequence[np.ndarray]) -> np.ndarray:
+    def embed_image(self, pixels: np.ndarray) -> np.ndarray:
         with torch.inference_mode():
-            return self._tower(torch.from_numpy(np.stack(images)).to(self._device)).cpu().numpy()
+            return self._tower(torch.tensor(pixels[None], device=self._device))[0].cpu().numpy()

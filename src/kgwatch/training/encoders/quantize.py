@@ -11,26 +11,32 @@ import logging
 import warnings
 from pathlib import Path
 
+import numpy as np
 import torch
 
 from kgwatch.files import atomic_folder, file_hash, write_json
-from kgwatch.inference.encoder import MODEL_FILE
+from kgwatch.inference.encoder import MODEL_FILE, PHRASES_FILE
 from kgwatch.inference.feature_spec import SPEC_FILE, FeatureSpec
 from kgwatch.inference.runtime import save_model
+from kgwatch.inference.vocabulary import Vocabulary
 from kgwatch.telemetry import switch_off_telemetry
-from kgwatch.training.encoders.towers import ImageTower, load_towers
+from kgwatch.training.encoders.text import TextEncoder
+from kgwatch.training.encoders.towers import ImageTower
+from kgwatch.training.words import lexicon_directions
 from kgwatch.video.sampler import Sampling
 
 
-def build_encoder(name: str, folder: Path, checkpoint: Path | None = None) -> FeatureSpec:
-    towers = load_towers(name, checkpoint)
-    side = towers.model.config.vision_config.image_size
+def build_encoder(text: TextEncoder, folder: Path) -> FeatureSpec:
+    """Of the model that `text` belongs to."""
+    side = text.towers.model.config.vision_config.image_size
     with atomic_folder(folder) as scratch:
-        width = _quantize(ImageTower(towers), side, scratch / MODEL_FILE)
+        width = _quantize(ImageTower(text.towers), side, scratch / MODEL_FILE)
         weights = file_hash((scratch / MODEL_FILE).with_suffix(".bin"))
         sampling = Sampling(crop_side=side, scene_side=side)
-        spec = FeatureSpec(name=name, width=width, weights=weights, sampling=sampling)
+        spec = FeatureSpec(name=text.name, width=width, weights=weights, sampling=sampling)
         write_json(scratch / SPEC_FILE, spec.model_dump())
+        harmful, everyday = lexicon_directions(Vocabulary.embed(text, width))
+        np.savez(scratch / PHRASES_FILE, harmful=harmful, everyday=everyday)
     return spec
 
 

@@ -7,7 +7,7 @@ from kgwatch.inference.graph_state import Layout
 from kgwatch.training.networks.layer import GraphNetwork
 
 _EVIDENCE_LIMIT = 12.0  # keeps the product along a path of six concepts within float32
-_MEMORY_SAMPLES = 1.0
+_MEMORY_SAMPLES = 2.0
 _SALIENCE = 0.25
 """A strong sample outweighs the idle ones before it. It is not trained: on short clips that are
 all event it would turn negative, and an alert after a still spell would come seconds late."""

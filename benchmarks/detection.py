@@ -1,11 +1,14 @@
-"""The detection figures of docs/results.md: means of three seeds, with default settings.
+"""The figures of docs/results.md, with default settings.
 
-python -m benchmarks.detection WORKSPACE DATA
+python -m benchmarks.detection WORKSPACE DATA [events|auc|sites|reasons|watch|trouble]...
 """
 
 import sys
-from collections import defaultdict
+import tempfile
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -13,84 +16,196 @@ import numpy as np
 from benchmarks.footage import Footage, graphs_of
 from kgwatch.data.dataset import NORMAL, Example
 from kgwatch.evaluation import metrics
-from kgwatch.evaluation.report import score_examples
-from kgwatch.evaluation.simulation.box import SimulatedBox
-from kgwatch.inference.detector import Detector, Reading
+from kgwatch.evaluation.events import FoundEvent, Incident, VideoEvents, event_figures
+from kgwatch.evaluation.report import OPERATING_RATES, score_examples
+from kgwatch.inference.bundle import Bundle
+from kgwatch.inference.detector import Detector
+from kgwatch.inference.encoder import Encoder
+from kgwatch.pipeline import paths
+from kgwatch.pipeline.embedding_cache import encode_video
+from kgwatch.training.package import write_bundle
+from rig.filters import TROUBLE, filtered
+from rig.streams import watch_files
 
-SEEDS = (0, 1, 2)
+FAMILIES = (
+    ("Abuse", "Arrest", "Assault", "Fighting", "Shooting"),
+    ("Arson", "Explosion"),
+    ("Burglary", "Robbery", "Shoplifting", "Stealing", "Vandalism"),
+    ("RoadAccidents",),
+)
+"""UCF-Crime's classes. A name from the right family counts as near."""
+MISSIONS = sorted(mission for family in FAMILIES for mission in family)
+TROUBLED_S = 16
 
 
-def figures(box: SimulatedBox, examples: list[Example]) -> dict[str, metrics.Metric]:
-    tested = [example for example in examples if example.video.split == "test"]
-    scored = score_examples(box.bundle, tested)
+class Detection:
+    def __init__(self, footage: Footage, scratch: Path) -> None:
+        self.footage, self.scratch, self.cctv = footage, scratch, footage.setup("cctv")
+        self.clips = [e for e in self.cctv.examples if e.video.label != "Gun"]
+        self.whole = list(footage.setup("ucf-whole").examples)
+        self.continuous = self.whole + footage.quiet()
+
+    def bundle(self, examples: Sequence[Example], missions: Sequence[str]) -> Bundle:
+        return self.cctv.deploy_on(examples, graphs_of(list(missions))).bundle
+
+    @cached_property
+    def trained(self) -> Bundle:
+        """UCF-Crime's 13 missions, of which cctv has clips for three."""
+        folder = Path(tempfile.mkdtemp(dir=self.scratch))
+        trained = self.cctv.train_on(self.clips, graphs_of(MISSIONS))
+        write_bundle(trained, self.clips, paths.ENCODER, folder)
+        return Bundle.open(folder)
+
+    @cached_property
+    def stores(self) -> list[Example]:
+        sources = {e.video.group.lower() for e in self.clips if e.video.split != "test"}
+        shops = self.footage.setup("stores").examples
+        return [e for e in shops if e.video.path.stem.lower() not in sources]
+
+    def events(self) -> None:
+        for name, bundle in (("trained", self.trained), ("words", self.bundle([], MISSIONS))):
+            for data, examples in (("ucf-whole, quiet", self.continuous), ("stores", self.stores)):
+                scored = score_examples(bundle, examples)
+                for rate in OPERATING_RATES:
+                    tell(f"{data}, {name}, rate {rate}", examples, scored.events(rate))
+        for family in FAMILIES:
+            for mission in family:
+                own = [e for e in self.continuous if e.video.label in (NORMAL, mission)]
+                tell(
+                    f"{mission} alone",
+                    own,
+                    score_examples(self.bundle([], [mission]), own).events(),
+                )
+        unskipped = self.footage.without_skipping("ucf-whole")
+        tell("ucf-whole, unskipped", unskipped, score_examples(self.trained, unskipped).events())
+        tell_aucs("ucf-whole, unskipped", self.trained, unskipped)
+
+    def watch(self) -> None:
+        """The same files through the command, each as a camera."""
+        videos = [example.video.path for example in self.continuous]
+        raised = watch_files(self.trained.folder, self.scratch / "state", videos).events
+        fields, found = ("start_s", "end_s", "peak_s", "peak_score", "mission"), []
+        for video in (example.video for example in self.continuous):
+            own = [
+                FoundEvent(*map(e.get, fields)) for e in raised if e["camera"] == video.path.stem
+            ]
+            incidents = [Incident(*s, [e for e in own if e.overlaps(*s)]) for s in video.intervals]
+            found.append(VideoEvents(own, incidents))
+        tell("ucf-whole, quiet, through watch", self.continuous, found)
+
+    def auc(self) -> None:
+        cctv, tested = self.cctv, [e for e in self.cctv.examples if e.video.split == "test"]
+        for name, examples in (("trained", cctv.examples), ("words", [])):
+            bundle = cctv.deploy_on(examples, cctv.graphs).bundle
+            tell_aucs(f"cctv, {name}", bundle, tested)
+            tell(f"cctv, {name}", tested, score_examples(bundle, tested).events())
+        for name, bundle in (("trained", self.trained), ("words", self.bundle([], MISSIONS))):
+            tell_aucs(f"ucf-whole, {name}", bundle, self.whole)
+            tell_aucs(f"stores, {name}", bundle, self.stores)
+        for seed in range(3):
+            i3d = self.footage.setup("ucf-i3d", seed)
+            tested = [example for example in i3d.examples if example.video.split == "test"]
+            bundle = i3d.deploy_on(i3d.examples, i3d.graphs).bundle
+            tell_aucs(f"ucf-i3d, seed {seed}", bundle, tested)
+            tell(f"ucf-i3d, seed {seed}", tested, score_examples(bundle, tested).events())
+
+    def sites(self) -> None:
+        """One mission, trained on one kind of footage and tested on another, beside its words."""
+
+        def as_training(examples: Sequence[Example], label: str) -> list[Example]:
+            """Each video's samples outside its incidents become a normal video."""
+            made = []
+            for example in examples:
+                video, outside = replace(example.video, split="train"), ~example.labelled_samples()
+                if video.label != NORMAL:
+                    made.append(Example(replace(video, label=label), example.sequence))
+                kept = outside if video.label != NORMAL else ~outside
+                times, rows = example.sequence.times[kept], example.sequence.features[kept]
+                sequence = replace(example.sequence, times=times, features=rows)
+                made.append(Example(replace(video, label=NORMAL, intervals=()), sequence))
+            return made
+
+        def clips_of(label: str, *splits: str) -> list[Example]:
+            return [*self.cctv.of(label, *splits), *self.cctv.of(NORMAL, *splits)]
+
+        def videos_of(label: str) -> list[Example]:
+            return [e for e in self.continuous if e.video.label in (label, NORMAL)]
+
+        for name, mission, training, tested in (
+            *(
+                (
+                    "cctv to ucf-whole, quiet",
+                    label,
+                    clips_of(label, "train", "val"),
+                    videos_of(label),
+                )
+                for label in ("Fighting", "RoadAccidents")
+            ),
+            ("cctv to stores", "Stealing", clips_of("Stealing", "train", "val"), self.stores),
+            (
+                "stores to cctv",
+                "Stealing",
+                as_training(self.stores, "Stealing"),
+                clips_of("Stealing", "test"),
+            ),
+        ):
+            for kind, examples in (("words", []), ("trained", training)):
+                scored = score_examples(self.bundle(examples, [mission]), tested)
+                auc = metrics.detection_auc(tested, scored.overall).value
+                tell(f"{name}, {mission}, {kind}: AUC {auc:.3f}", tested, scored.events())
+
+    def reasons(self) -> None:
+        """How many different reasons the anomalous test clips get, and the commonest's share."""
+        detector = Detector(self.cctv.deploy_on(self.cctv.examples, self.cctv.graphs).bundle)
+        for graph in self.cctv.graphs:
+            counts: Counter[tuple[str, ...]] = Counter()
+            for sequence in (example.sequence for example in self.cctv.of(graph.mission, "test")):
+                readings = detector.steps(detector.camera(), sequence.times, sequence.features)
+                peak = max(readings, key=lambda reading: reading.score)
+                counts[tuple(detector.reason(peak))] += 1
+            print(graph.mission, counts.total(), "clips,", len(counts), counts.most_common(1))
+
+    def trouble(self) -> None:
+        """Each video's first incident with its lead-in, or the start of a normal one."""
+        encoder = Encoder(paths.ENCODER)
+        for name, filters in ({"none": []} | TROUBLE).items():
+            examples = []
+            for video in (example.video for example in self.continuous):
+                from_s = max(0, video.intervals[0][0] - 4) if video.intervals else 0
+                span = from_s, from_s + TROUBLED_S
+                copy = filtered(video.path, self.scratch / "troubled.mp4", filters, span)
+                intervals = tuple((a - from_s, b - from_s) for a, b in video.intervals[:1])
+                examples.append(
+                    Example(replace(video, intervals=intervals), encode_video(copy, encoder))
+                )
+            tell(name, examples, score_examples(self.trained, examples).events())
+
+
+def tell(name: str, examples: Sequence[Example], found: Sequence[VideoEvents]) -> None:
+    figures, near = event_figures(examples, found), 0
+    for example, own in zip(examples, found, strict=True):
+        for incident in (incident for incident in own.incidents if incident.events):
+            pair = {max(incident.events, key=lambda e: e.peak_score).mission, example.video.label}
+            near += len(pair) == 1 or any(pair <= set(family) for family in FAMILIES)
+    false = {key: value and round(value, 2) for key, value in figures["false_alerts"].items()}
+    print(f"{name}:", figures["incidents"] | {"right or near": near}, false, flush=True)
+
+
+def tell_aucs(name: str, bundle: Bundle, tested: Sequence[Example]) -> None:
+    scored = score_examples(bundle, tested)
     by_class = {c: metrics.detection_auc(tested, own, c) for c, own in scored.by_class.items()}
-    return {
+    figures = {
         "overall": metrics.detection_auc(tested, scored.overall),
         "within video": metrics.within_video_auc(tested, scored.overall),
         "mean class": metrics.mean_of(list(by_class.values())),
     } | (by_class if len(by_class) < 5 else {})
-
-
-def removal_drops(box: SimulatedBox, examples: list[Example]) -> tuple[float, float]:
-    """The mean fall in score without the concepts of the reason, and without random ones."""
-    detector, random, drops = Detector(box.bundle), np.random.default_rng(0), []
-
-    def score_without(reading: Reading, names: list[str]) -> float:
-        mission, concepts = (
-            box.bundle.missions.index(reading.mission),
-            box.graph_state.concepts.copy(),
-        )
-        rows = [box.graph_state.row_of(mission, name) for name in names]
-        concepts[rows], concepts[rows, -1] = 0, -100
-        without = Detector(box.bundle, replace(box.graph_state, concepts=concepts))
-        return without.score_features(reading.window, [len(reading.window)]).missions[-1, mission]
-
-    for example in examples:
-        if example.video.split == "test" and example.video.label != NORMAL:
-            sequence = example.sequence
-            readings = detector.steps(detector.camera(), sequence.times, sequence.features)
-            peak = max(readings, key=lambda reading: reading.score)
-            graph = box.graph_state.graphs[box.bundle.missions.index(peak.mission)]
-            removed = detector.reason(peak), [str(random.choice(level)) for level in graph.levels]
-            whole = score_without(peak, [])
-            drops.append([whole - score_without(peak, names) for names in removed])
-    reason, chance = np.mean(drops, axis=0)
-    return reason, chance
-
-
-def main(footage: Footage) -> None:
-    found = defaultdict(list)
-    missions = [graph.mission for graph in footage.setup("ucf-i3d").graphs]
-    for seed in SEEDS:
-        cctv, features = footage.setup("cctv", seed), footage.setup("ucf-i3d", seed)
-        clips = list(cctv.examples)
-        sources = {e.video.group.lower() for e in clips if e.video.split != "test"}
-        shops = footage.setup("stores").examples
-        stores = [e for e in shops if e.video.path.stem.lower() not in sources]
-        whole = list(footage.setup("ucf-whole").examples)
-        box = cctv.deploy_on(clips, cctv.graphs)
-        ucf = cctv.deploy_on([e for e in clips if e.video.label != "Gun"], graphs_of(missions))
-        runs = {
-            "cctv": (box, clips),
-            "cctv, only Normal clips": (
-                cctv.deploy_on(cctv.of(NORMAL, "train", "val"), cctv.graphs),
-                clips,
-            ),
-            "ucf-whole": (ucf, whole),
-            "ucf-whole, with no view skipped": (ucf, footage.without_skipping("ucf-whole")),
-            f"stores ({len(stores)} videos), cctv's missions": (box, stores),
-            f"stores ({len(stores)} videos), UCF-Crime's missions": (ucf, stores),
-            "ucf-i3d": (features.deploy_on(features.examples, features.graphs), features.examples),
-        }
-        for name, (model, examples) in runs.items():
-            for kind, figure in figures(model, list(examples)).items():
-                found[name, kind].append(figure)
-        print(f"seed {seed}: fall in score without the reason, and without random concepts:")
-        print(*np.round(removal_drops(box, clips), 3))
-    for (name, kind), repeats in found.items():
-        if (mean := metrics.mean_of(repeats)).value is not None:
-            print(f"{name}, {kind}: {mean.value:.3f}", np.round(mean.interval() or (), 2))
+    for kind, figure in figures.items():
+        if figure.value is not None:
+            print(f"{name}, {kind}: {figure.value:.3f}", np.round(figure.interval() or (), 2))
 
 
 if __name__ == "__main__":
-    main(Footage(*map(Path, sys.argv[1:])))
+    with tempfile.TemporaryDirectory() as folder:
+        detection = Detection(Footage(*map(Path, sys.argv[1:3])), Path(folder))
+        for part in sys.argv[3:] or ("events", "auc", "sites", "reasons", "watch", "trouble"):
+            getattr(detection, part)()

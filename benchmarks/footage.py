@@ -27,7 +27,7 @@ def graphs_of(missions: list[str]) -> list[ConceptGraph]:
 
 
 class Footage:
-    """`data` holds cctv, quiet, stores, ucf-whole and ucf-i3d. The workspace has been run on cctv."""
+    """`data` holds the sets of docs/results.md. The workspace has been run on cctv."""
 
     def __init__(self, workspace: Path, data: Path) -> None:
         switch_off_telemetry()

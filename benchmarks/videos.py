@@ -1,21 +1,22 @@
 """Long and large videos to time."""
 
-import itertools
 from pathlib import Path
 
 import av
 
-from kgwatch.video.synthetic import draw_video
+from kgwatch.video.synthetic import Event, draw_video
+from rig.filters import filtered
 
 
-def idle(folder: Path, seconds: int) -> Path:
-    """One idle minute, over and over."""
-    minute, path = folder / "minute.mp4", folder / f"idle-{seconds}.mp4"
-    if not minute.exists():
-        draw_video(minute, [], 60)
+def mostly_idle(path: Path, scene: int = 0) -> Path:
+    """A minute in which somebody passes for three seconds."""
+    return draw_video(path, [Event("Walking", 30.5, 33.5)], 60, scene=scene)
+
+
+def repeated(minute: Path, path: Path, minutes: int) -> Path:
     with av.open(minute) as source, av.open(path, "w") as looped:
         stream = looped.add_stream_from_template(source.streams.video[0])
-        for lap in range(seconds // 60):
+        for lap in range(minutes):
             with av.open(minute) as again:
                 for packet in again.demux(video=0):
                     if packet.dts is not None:
@@ -26,14 +27,9 @@ def idle(folder: Path, seconds: int) -> Path:
     return path
 
 
-def recode(folder: Path, path: Path, size: tuple[int, int], codec: str, seconds: int) -> Path:
-    recoded = folder / f"{path.stem}-{size[1]}-{codec}.mp4"
-    with av.open(path) as source, av.open(recoded, "w") as target:
-        rate = source.streams.video[0].average_rate
-        options = {"preset": "superfast", "x265-params": "log-level=none"}
-        stream = target.add_stream(codec, rate, options)
-        stream.width, stream.height = size
-        for frame in itertools.islice(source.decode(video=0), round(seconds * rate)):
-            target.mux(stream.encode(frame.reformat(*size)))
-        target.mux(stream.encode())
-    return recoded
+def as_a_camera_sends_it(path: Path, target: Path, seconds: int) -> Path:
+    """1080p at 30 frames and 4 Mbit a second, with sensor noise, no B-frames and 2 s groups."""
+    rate = {"b": "4M", "maxrate": "4M", "bufsize": "4M"}
+    options = rate | {"preset": "superfast", "bf": "0", "g": "60", "sc_threshold": "0"}
+    filters = "fps=30", "scale=1920:1080", "noise=alls=3:allf=t"
+    return filtered(path, target, filters, (0, seconds), options)

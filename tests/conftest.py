@@ -1,4 +1,5 @@
 import contextlib
+import logging
 import os
 import shutil
 from types import SimpleNamespace
@@ -39,6 +40,14 @@ def no_server_outlives_the_tests():
     for process in psutil.Process().children(recursive=True):
         with contextlib.suppress(psutil.NoSuchProcess):
             process.kill()
+
+
+@pytest.fixture(autouse=True)
+def log_reaches_pytest():
+    """A test that calls `main` leaves it writing to that test's own standard error."""
+    yield
+    log = logging.getLogger("kgwatch")
+    log.handlers, log.propagate = [], True
 
 
 @pytest.fixture(scope="session")

@@ -163,7 +163,8 @@ def test_kills_lose_no_event_and_leave_a_whole_graph(bundle_folder, primed, tmp_
 
 def test_memory_and_disk_level_off(bundle_folder, tmp_path):
     video = draw_routine(tmp_path / "month.mp4", seconds=64, every_s=16)
-    watch, days = replay_days(bundle_folder, tmp_path / "s", video, 2, "--keep-days", 8)
+    eight_days = "--keep-days", 8, "--adapt", "lag=4", "--adapt", "window=256"
+    watch, days = replay_days(bundle_folder, tmp_path / "s", video, 2, *eight_days)
     (memory_before, disk_before), (memory, disk) = np.max([days[14:22], days[22:30]], axis=1)
     assert memory < memory_before + 15
     assert disk < disk_before * 1.2

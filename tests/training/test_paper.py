@@ -5,7 +5,7 @@ from kgwatch.graph.concepts import ConceptGraph
 from kgwatch.graph.offline import bundled_graph
 from kgwatch.inference.graph_state import Layout, causal_windows
 from kgwatch.training.networks.paper import PaperNetwork
-from tests.training.literal import decide
+from rig.literal import decide
 
 SHALLOW = ConceptGraph("Small", (("a", "b"), ("c",)), (("a", "c"), ("b", "c")))
 GRAPHS = [bundled_graph("Stealing"), SHALLOW, bundled_graph("Fall")]

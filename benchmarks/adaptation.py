@@ -120,8 +120,6 @@ class Study:
             box.adapt()
 
         self.row(f"{CONFIRMED} confirmed incidents", confirm)
-        without = patch.object(site, "HARM_WEIGHT", 0)
-        self.row(f"{CONFIRMED} confirmed incidents, no harmful direction", confirm, without)
 
     def controls(self) -> None:
         def third_class(box: SimulatedBox, old: str, new: str) -> None:
@@ -129,6 +127,8 @@ class Study:
             self.stream(0.5)(box, old, others[box.setup.seed % len(others)])
 
         self.row("50% of a third class", third_class)
+        self.row("50%, one test", self.stream(0.5), patch.object(adapter, "MOST_TESTS", 1))
+        self.row("50%, no lean to harm", self.stream(0.5), patch.object(site, "HARM_WEIGHT", 0))
         aucs = [whole_lexicon_auc(self.shipped(0, old), new).value for old, new in self.pairs]
         print(f"{self.data}, the whole lexicon from the start: {np.mean(aucs):.3f}")
 

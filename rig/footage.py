@@ -11,8 +11,8 @@ SHIFT_DAY_S = 20
 
 
 def draw_routine(path, seconds=8, every_s=8):
-    """An empty yard, but for a regular fight of four seconds."""
-    fights = [Event("Fighting", start, start + 4) for start in range(0, seconds, every_s)]
+    """An empty yard, but for a regular fight of two seconds."""
+    fights = [Event("Fighting", start, start + 2) for start in range(0, seconds, every_s)]
     return draw_video(path, fights, seconds)
 
 

@@ -44,8 +44,7 @@ def no_server_outlives_the_tests():
 
 @pytest.fixture(autouse=True)
 def log_reaches_pytest():
-    """A test that calls `main` leaves it writing to that test's own standard error."""
-    yield
+    """Whatever calls `main` leaves the log writing to its own standard error."""
     log = logging.getLogger("kgwatch")
     log.handlers, log.propagate = [], True
 

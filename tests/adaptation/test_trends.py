@@ -53,6 +53,12 @@ def test_a_second_trend_leaves_the_first_even_when_that_is_long_over(taught):
     assert min(taught.box.auc(label).value for label in ("Explosion", "Robbery")) > 0.9
 
 
+def test_a_strong_trend_does_not_hide_a_weaker_one_that_begins_with_it(site):
+    site.watch(14, door=site.clip)
+    site.days(7, door=site.film(Explosion=0.3, Robbery=0.1))
+    assert min(site.box.auc(label).value for label in ("Explosion", "Robbery")) > 0.9
+
+
 def test_a_trend_that_goes_on_is_altered_and_not_created_again(taught):
     before = taught.box.graph_state
     assert taught.days(5, door=taught.film(Explosion=0.2))

@@ -47,8 +47,8 @@ def test_passers_by_raise_nothing(built, real_data):
 
 
 def test_a_fire_keeps_its_alert_when_nothing_moves_for_ten_minutes(built, real_data):
-    seen = list(frames(real_data / "ucf-whole/Arson016_x264.mp4", 50, 53))
-    still = [(53 + tick / 2, seen[-1][1]) for tick in range(1200)]
+    seen = list(frames(real_data / "ucf-whole/Arson016_x264.mp4", 55, 58))
+    still = [(58 + tick / 2, seen[-1][1]) for tick in range(1200)]
     readings = list(score_frames([*seen, *still], built[0]))
     assert all(reading.alert and reading.mission == "Arson" for reading in readings[6:])
 

@@ -20,6 +20,7 @@ KNOWN = 0.95
 LEAST_HARM = 0.0
 """Of examples that nobody confirmed, in standard deviations from the camera's other moments."""
 DISMISSED_WEIGHT = 0.5
+MOST_TESTS = 2
 _MOST_DISMISSED = 16
 
 
@@ -91,35 +92,56 @@ def learn_confirmed(site: Site, edit: GraphEdit) -> None:
 
 
 def learn_unlabelled(site: Site, edit: GraphEdit) -> np.ndarray:
-    """Returns which moments are of a new kind, whether or not that was learned."""
-    rate, tested = site.settings.error_rate, np.arange(len(site.moments))
-    is_suspect = np.zeros(len(tested), bool)
-    # What was rolled back must not hide another trend, so moments like its examples are left out.
+    """Returns which moments are of a new kind, whether or not that was learned.
+
+    One trend must not hide another, so the test is repeated without the moments that are like it.
+    That leaves the error rate as it is, since only a finding leads to another test.
+    """
+    tested, is_suspect = np.arange(len(site.moments)), np.zeros(len(site.moments), bool)
     for before, after in site.memory.undone:
         for undone in after.trends:
             if undone.sources not in [trend.sources for trend in before.trends]:
-                middle = np.mean([undone.logits(r).mean() for r in (undone.examples, site.normal)])
-                tested = tested[undone.logits(site.rows[tested]) < middle]
-    history, lag = int(site.ages[tested].max(initial=0)) + 1, site.settings.lag
-    if history < 2:
-        edit.declined.append("there is no earlier footage to compare with yet")
-        return is_suspect
-    spans = [span for span in (lag // 2, lag) if 0 < span < history] or [history // 2]
-    points, scores, ages = site.points[tested], site.suspicion[tested], site.ages[tested]
-    p, found = find_trend(points, scores, ages, site.cameras[tested], spans, rate)
-    chosen = tested[found][~site.is_dismissed[tested[found]]]
-    if p > rate or len(chosen) < LEAST_EXAMPLES:
-        edit.declined.append(f"nothing new stands out from chance (p = {p:.3f})")
-        return is_suspect
-    is_suspect[chosen] = True
-    rise = site.logits[chosen].mean(0) - site.logits.mean(0)
-    examples = {(site.moments[n].id, site.moments[n].camera): site.rows[n] for n in chosen}
-    trend = edit.fit(edit.state.missions[rise[1:].argmax()], examples, confirmed=False)
-    if doubt := _doubt(site, edit.state, trend, is_suspect):
-        edit.declined.append(f"{len(chosen)} moments are of a new kind, but {doubt}")
-    else:
-        edit.create(trend, f"{len(chosen)} moments show a new trend (p = {p:.3f})")
+                tested = _unlike(site, undone, tested)
+    for attempt in range(MOST_TESTS):
+        p, chosen = _test(site, tested)
+        if p > site.settings.error_rate or len(chosen) < LEAST_EXAMPLES:
+            if not attempt:
+                edit.declined.append(_nothing_found(site, tested, p))
+            break
+        is_example = np.isin(np.arange(len(is_suspect)), chosen)
+        rise = site.logits[chosen].mean(0) - site.logits.mean(0)
+        examples = {(site.moments[n].id, site.moments[n].camera): site.rows[n] for n in chosen}
+        trend = edit.fit(edit.state.missions[rise[1:].argmax()], examples, confirmed=False)
+        if doubt := _doubt(site, edit.state, trend, is_example):
+            edit.declined.append(f"{len(chosen)} moments are of a new kind, but {doubt}")
+        else:
+            edit.create(trend, f"{len(chosen)} moments show a new trend (p = {p:.3f})")
+        is_suspect |= is_example
+        tested = _unlike(site, trend, tested)
     return is_suspect
+
+
+def _test(site: Site, tested: np.ndarray) -> tuple[float, np.ndarray]:
+    """The p-value of a trend among these moments, and its examples."""
+    ages, lag = site.ages[tested], site.settings.lag
+    if (history := int(ages.max(initial=0)) + 1) < 2:
+        return 1.0, tested[:0]
+    spans = [span for span in (lag // 2, lag) if 0 < span < history] or [history // 2]
+    points, scores, cameras = site.points[tested], site.suspicion[tested], site.cameras[tested]
+    p, found = find_trend(points, scores, ages, cameras, spans, site.settings.error_rate)
+    return p, tested[found][~site.is_dismissed[tested[found]]]
+
+
+def _nothing_found(site: Site, tested: np.ndarray, p: float) -> str:
+    if not site.ages[tested].any():
+        return "there is no earlier footage to compare with yet"
+    return f"nothing new stands out from chance (p = {p:.3f})"
+
+
+def _unlike(site: Site, trend: Trend, moments: np.ndarray) -> np.ndarray:
+    """Those of the moments that are nearer to normal than to a trend's examples."""
+    middle = np.mean([trend.logits(rows).mean() for rows in (trend.examples, site.normal)])
+    return moments[trend.logits(site.rows[moments]) < middle]
 
 
 def quiet_dismissed(site: Site, edit: GraphEdit) -> None:

@@ -104,13 +104,17 @@ class Site:
         means = np.array([self._means.get(camera, self._centre) for camera in cameras], np.float32)
         return rows - means.reshape(rows.shape)
 
-    def discriminant(self, shift: np.ndarray) -> np.ndarray:
-        """A direction, calibrated on normal footage, and then its bias."""
+    def discriminant(self, shift: np.ndarray, confirmed: bool) -> np.ndarray:
+        """A direction, calibrated on normal footage, and then its bias.
+
+        Examples that nobody confirmed may be partly normal, so theirs leans toward harmful phrases.
+        """
         fitted = shift - self._axes @ (self._damping * (shift @ self._axes))
         # Blind to what tells the cameras apart, so that one bias serves them all.
         parts, apart = np.array([fitted, self._harm]), self.views[1:] - self.views[1:2]
         parts -= parts @ np.linalg.pinv(apart) @ apart
-        direction = self._scaled(self._scaled(parts[0]) + HARM_WEIGHT * self._scaled(parts[1]))
+        lean = 0 if confirmed else HARM_WEIGHT
+        direction = self._scaled(self._scaled(parts[0]) + lean * self._scaled(parts[1]))
         bias = self.limit - ALERT_SIGMAS * self.sigma - (self.normal @ direction).mean()
         return np.append(direction, bias).astype(np.float32)
 

@@ -106,7 +106,7 @@ def scale_of_words(missions: int) -> Scale:
     Those are log-odds against everyday phrases on any camera, so it needs no footage. More missions
     give chance more tries, though not independent ones. docs/method.md says how it was measured.
     """
-    return Scale.with_threshold(2.9 + math.log(missions) / 2, spread=0.5)
+    return Scale.with_threshold(2.5 + math.log(missions) / 2, spread=0.4)
 
 
 def _off_common(vocabulary: Vocabulary) -> np.ndarray:

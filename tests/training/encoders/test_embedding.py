@@ -1,4 +1,5 @@
 import shutil
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -28,9 +29,9 @@ def test_int8_agrees_with_the_float_tower(encoder, encoder_folder, synthetic):
     np.testing.assert_array_equal(motion, float_motion)
 
 
-def samples_of(path, encoder):
+def samples_of(path, encoder, most=None):
     with encoder.open(path) as reader:
-        return list(Sampler(encoder.sampling).samples(reader))
+        return list(islice(Sampler(encoder.sampling).samples(reader), most))
 
 
 def test_samples_embed_alike_one_by_one_and_together(encoder, synthetic):
@@ -41,13 +42,13 @@ def test_samples_embed_alike_one_by_one_and_together(encoder, synthetic):
 
 def test_the_latest_crop_is_encoded_only_while_the_regular_one_looks_harmful(encoder, real_data):
     def share_encoded(video, first, last):
-        samples = samples_of(real_data / video, encoder)[first:last]
+        samples = samples_of(real_data / video, encoder, last)[first:]
         encoder.embed(samples)
         extra = [one.latest_crop for one in samples if one.latest_crop is not one.crop]
         return np.mean([crop.embedding is not None for crop in extra])
 
     assert share_encoded("ucf-whole/Fighting033_x264.mp4", 44, 56) == 1
-    assert share_encoded("quiet/station-10.mp4", 44, 56) == 0
+    assert share_encoded("quiet/mall-2fps.mp4", 44, 56) == 0
 
 
 def test_the_cache_goes_by_content_and_mends_itself(encoder, synthetic, tmp_path):

@@ -152,7 +152,7 @@ def quiet_dismissed(site: Site, edit: GraphEdit) -> None:
     is_high = joined(site.trained_logits(state, rows), state.trends, rows) > limits
     if ids := set(np.array([s.id for s in alerts for _ in s.features])[is_high].tolist()):
         reason = f"quieted {_count(ids, 'dismissed alert')}"
-        edit.quiet(rows[is_high], limits[is_high] - site.sigma, sorted(ids), reason)
+        edit.quiet(rows[is_high], limits[is_high] - site.sigma / 2, sorted(ids), reason)
 
 
 def questions(site: Site, state: GraphState, is_suspect: np.ndarray) -> tuple[str, ...]:

@@ -143,7 +143,8 @@ def _lowered(
         own = last = trends[index].vector[None]
     direction = own[:, :-1].mean(0)
     kept = incidents[np.argsort(-(incidents @ direction))[:MOST_EXAMPLES]]
-    both = np.vstack([rows, kept, 10 * views, 10 * unit(direction)]).astype(np.float64)
+    fixed = np.vstack([views, unit(direction), kept.sum(0) / max(len(kept), 1)])
+    both = np.vstack([rows, kept, 10 * fixed]).astype(np.float64)
     gram = both @ both.T + _RIDGE * np.eye(len(both))
     last[:, :-1] -= np.linalg.solve(gram, np.pad(excess, (0, len(both) - len(rows)))) @ both
     return replace(state, concepts=concepts, trends=tuple(trends))

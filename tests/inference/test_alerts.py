@@ -62,6 +62,20 @@ def test_a_lasting_danger_is_one_event_even_on_a_new_camera():
     ]
 
 
+@pytest.mark.parametrize(
+    ("before", "after", "end"),
+    [
+        (0.02, (0.3, False), 11),
+        (0.02, (0.3, True), 1),
+        (0.02, (0.05, False), 1),
+        (0.3, (0.3, False), 1),
+    ],
+)
+def test_what_an_incident_leaves_lying_still_keeps_the_alert(before, after, end):
+    rule = AlertRule(SCALE, AlertSettings())
+    assert play(rule, (1, before, False), (0.1, 0.9, True), (10, *after)) == [(1, end)]
+
+
 def test_a_view_that_always_scores_high_alerts_once_and_then_raises_the_threshold():
     rule = AlertRule(SCALE, AlertSettings())
     assert play(rule, (100, 0.85, True), (1, 0.995, True)) == [(0, 60), (100, 101)]

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from kgwatch.video.crop import Focus
 from kgwatch.video.decode import VideoReader
 from kgwatch.video.flow import cell_means
 from kgwatch.video.mask import NO_MASK, Mask, rectangle
@@ -60,6 +61,21 @@ def test_a_person_lying_still_stays_in_view(tmp_path):
     lying, last = found[30], found[-1]
     assert last.crop is not lying.crop, "the images were taken again after a minute"
     assert distance(last.crop, lying.crop) < distance(lying.crop, found[0].crop) / 3
+
+
+def test_the_crop_does_not_close_in_on_a_twitch_inside_it_but_follows_one_elsewhere():
+    def activity(rows, columns):
+        grid = np.zeros((32, 40))
+        grid[rows, columns] = 10
+        return grid
+
+    focus = Focus(holds=True)
+    focus.follow(activity(slice(14, 30), slice(4, 20)), 320, 240)
+    body = focus.square(320, 240)
+    focus.follow(activity(slice(26, 28), slice(5, 7)), 320, 240)
+    assert focus.square(320, 240) == body
+    focus.follow(activity(slice(2, 4), slice(34, 36)), 320, 240)
+    assert focus.square(320, 240)[0] > body[2]
 
 
 def test_a_mask_hides_activity_from_the_model(tmp_path):

@@ -1,5 +1,7 @@
 """One update of a `grounded` graph: what to prune, to learn, to quiet and to ask about."""
 
+from collections.abc import Sized
+
 import numpy as np
 
 from kgwatch.adaptation.changes import Rule, Update
@@ -147,12 +149,12 @@ def _unlike(site: Site, trend: Trend, moments: np.ndarray) -> np.ndarray:
 def quiet_dismissed(site: Site, edit: GraphEdit) -> None:
     alerts = [s for s in site.reviewed.values() if s.alerted and s.verdict is False]
     alerts, state = alerts[-_MOST_DISMISSED:], edit.state
-    rows = np.vstack([site.normal[:0], *(segment.features for segment in alerts)])
-    limits = np.array([_limit(site, segment) for segment in alerts for _ in segment.features])
-    is_high = joined(site.trained_logits(state, rows), state.trends, rows) > limits
-    if ids := set(np.array([s.id for s in alerts for _ in s.features])[is_high].tolist()):
+    rows, limits = site.means(alerts), np.array([_limit(site, segment) for segment in alerts])
+    # An event's peak lies a little above the mean of its segment.
+    is_high = joined(site.trained_logits(state, rows), state.trends, rows) > limits - site.sigma / 2
+    if ids := [segment.id for segment, high in zip(alerts, is_high, strict=True) if high]:
         reason = f"quieted {_count(ids, 'dismissed alert')}"
-        edit.quiet(rows[is_high], limits[is_high] - site.sigma / 2, sorted(ids), reason)
+        edit.quiet(rows[is_high], limits[is_high] - site.sigma, ids, reason)
 
 
 def questions(site: Site, state: GraphState, is_suspect: np.ndarray) -> tuple[str, ...]:
@@ -196,5 +198,5 @@ def _limit(site: Site, segment: Segment) -> float:
     return site.limit if segment.threshold is None else float(logit(segment.threshold))
 
 
-def _count(items: set | dict, noun: str) -> str:
+def _count(items: Sized, noun: str) -> str:
     return f"{len(items)} {noun}{'s' * (len(items) != 1)}"

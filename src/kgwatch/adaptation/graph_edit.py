@@ -82,7 +82,7 @@ class GraphEdit:
                 break
             parts = np.column_stack([trained[:, 1:], *(t.logits(rows) for t in state.trends)])
             part = int(parts[excess.argmax()].argmax())
-            state = _lowered(state, part, rows, excess, incidents, site.views)
+            state = _lowered(state, part, rows, excess, incidents, site)
         self._propose([state], rows, ids, reason)
 
     def _propose(
@@ -130,7 +130,7 @@ def _lowered(
     rows: np.ndarray,
     excess: np.ndarray,
     incidents: np.ndarray,
-    views: np.ndarray,
+    site: Site,
 ) -> GraphState:
     """The shortest change to one graph (or, after those, one trend) that takes `excess` off the
     rows, and is orthogonal to known incidents, ordinary views and the concepts' own direction."""
@@ -143,8 +143,10 @@ def _lowered(
         own = last = trends[index].vector[None]
     direction = own[:, :-1].mean(0)
     kept = incidents[np.argsort(-(incidents @ direction))[:MOST_EXAMPLES]]
-    fixed = np.vstack([views, unit(direction), kept.sum(0) / max(len(kept), 1)])
+    fixed = np.vstack([site.views, unit(direction), kept.sum(0) / max(len(kept), 1)])
     both = np.vstack([rows, kept, 10 * fixed]).astype(np.float64)
     gram = both @ both.T + _RIDGE * np.eye(len(both))
-    last[:, :-1] -= np.linalg.solve(gram, np.pad(excess, (0, len(both) - len(rows)))) @ both
+    step = np.linalg.solve(gram, np.pad(excess, (0, len(both) - len(rows)))) @ both
+    # Unseen incidents share something with the rows, so the bias gives a little back.
+    last -= np.append(step, -(site.normal @ step).std() / 2)
     return replace(state, concepts=concepts, trends=tuple(trends))

@@ -15,6 +15,8 @@ from kgwatch.inference.threshold import (
     AlertLevel,
     Scale,
     alert_level,
+    logit,
+    probability,
 )
 
 Phase = Literal["start", "update", "end"]
@@ -23,6 +25,7 @@ QUIET_S = 3.0
 """An event ends once the score has stayed under the release level for this long."""
 HOLD_S = 3600.0
 """For this long, an event that nobody dismissed is not ended by the threshold that it raises."""
+_STILL_LOGITS = 4.0  # how far below the threshold a still picture scores, until one is seen
 _UPDATE_SPACING_S = 5.0
 _REMINDER_S = 60.0
 _REFINE_BLOCKS = 6
@@ -62,6 +65,8 @@ class AlertRule:
         self._told_s = self._told_peak = self._start_s = self._held_release = 0.0
         self._block_s, self._block_peak, self._block_counts = math.inf, 0.0, False
         self._blocks = 0
+        self._still_score: float | None = None
+        self._still_release = 0.0
         self.refine()
 
     def refine(self) -> None:
@@ -75,12 +80,12 @@ class AlertRule:
         self.threshold = fixed or scale.score(self.level.threshold)
         self._release = scale.score(self.level.release)
         if self.open and max(dismissed, default=-math.inf) >= scale.tail_score(self.peak):
-            self._held_release = 1.0
+            self._held_release = self._still_release = 1.0
 
     def step(self, time_s: float, score: float, is_active: bool) -> Phase | None:
         if time_s - self._block_s >= BLOCK_S:
             self._end_block()
-        phase = self._follow(time_s, score)
+        phase = self._follow(time_s, score, is_active)
         self._block_s, self._block_peak = min(self._block_s, time_s), max(self._block_peak, score)
         # Idle hours would drag the threshold down to where the first passer-by alerts.
         self._block_counts |= is_active or self.open
@@ -99,21 +104,34 @@ class AlertRule:
         if self._blocks % _REFINE_BLOCKS == 0:
             self.refine()
 
-    def _follow(self, time_s: float, score: float) -> Phase | None:
+    def _follow(self, time_s: float, score: float, is_active: bool) -> Phase | None:
         if not self.open:
             if not score > self.threshold:
+                self._still_score = self._still_score if is_active else score
                 return None
             self.open, self.peak, self.last_high_s = True, score, time_s
             self._start_s, self._held_release = time_s, self._release
+            self._still_release = min(self._release, self._halfway_to_stillness())
             return self._tell("start", time_s)
-        is_held = time_s - self._start_s < HOLD_S
-        if score >= (min(self._release, self._held_release) if is_held else self._release):
+        held = self._held_release if is_active else self._still_release
+        if score >= (
+            min(self._release, held) if time_s - self._start_s < HOLD_S else self._release
+        ):
             self.peak, self.last_high_s = max(self.peak, score), time_s
         elif time_s - self.last_high_s >= QUIET_S:
             self.open = False
             return "end"
         wait_s = _UPDATE_SPACING_S if self.peak > self._told_peak else _REMINDER_S
         return self._tell("update", time_s) if time_s - self._told_s >= wait_s else None
+
+    def _halfway_to_stillness(self) -> float:
+        """Between the threshold and this camera's latest still picture, in logits.
+
+        Whoever has fallen and lies still loses the support of motion, but not of their looks.
+        """
+        top = logit(self.threshold)
+        still = top - _STILL_LOGITS if self._still_score is None else logit(self._still_score)
+        return float(probability((top + still) / 2))
 
     def _tell(self, phase: Phase, time_s: float) -> Phase:
         self._told_s, self._told_peak = time_s, self.peak

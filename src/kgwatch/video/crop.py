@@ -8,6 +8,7 @@ Rectangle = tuple[float, float, float, float]
 _SIDES = (0.33, 0.45, 0.6, 0.8, 1.0)  # of the picture's shorter side
 _SIZE_PENALTY = 0.6  # a square twice as wide must hold 2 ** 0.6 times the activity
 _MARGIN = 1.15
+_FAR_WEAKER, _FADING = 1 / 3, 0.9  # the second for each new crop
 
 
 def busiest_square(activity: np.ndarray, width: int, height: int) -> Rectangle:
@@ -33,3 +34,28 @@ def busiest_square(activity: np.ndarray, width: int, height: int) -> Rectangle:
     x = int(np.clip(round(centre_x - pixels / 2), 0, width - pixels))
     y = int(np.clip(round(centre_y - pixels / 2), 0, height - pixels))
     return x, y, x + pixels, y + pixels
+
+
+class Focus:
+    """Where one camera's crop lies.
+
+    As a fall dies down, the last thing to move is a hand or a foot. So the crop does not close in
+    on activity that lies inside it and is far weaker than the activity that put it there.
+    """
+
+    def __init__(self, holds: bool) -> None:
+        self._holds = holds
+        self._activity = np.zeros(0)
+        self._strength = 0.0
+
+    def follow(self, activity: np.ndarray, width: int, height: int) -> None:
+        self._strength *= _FADING
+        if self._holds and activity.sum() < _FAR_WEAKER * self._strength:
+            left, top, right, bottom = self.square(width, height)
+            x, y = np.reshape(busiest_square(activity, width, height), (2, 2)).mean(0)
+            if left <= x <= right and top <= y <= bottom:
+                return
+        self._activity, self._strength = activity, max(self._strength, float(activity.sum()))
+
+    def square(self, width: int, height: int) -> Rectangle:
+        return busiest_square(self._activity, width, height)

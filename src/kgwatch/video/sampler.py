@@ -16,7 +16,7 @@ import numpy as np
 from PIL import Image
 from pydantic import BaseModel, ConfigDict, Field
 
-from kgwatch.video.crop import Rectangle, busiest_square
+from kgwatch.video.crop import Focus, Rectangle
 from kgwatch.video.flow import cell_means
 from kgwatch.video.frame import Frame
 from kgwatch.video.mask import NO_MASK, Mask
@@ -116,7 +116,7 @@ class Sampler:
         self._measured: tuple[float, np.ndarray] | None = None
         self._steps: deque[FrameMotion] = deque(maxlen=settings.motion_ticks)
         self._accelerations: deque[float] = deque(maxlen=settings.acceleration_samples)
-        self._focus = np.zeros(0)
+        self._focus = Focus(holds=not settings.is_format_1)
         self._sample: Sample | None = None
 
     def push(self, frame: Frame) -> Sample | None:
@@ -167,8 +167,8 @@ class Sampler:
         def take_crop() -> EncoderImage:
             # In a still picture the crop stays where it was, on whoever may be lying there.
             if not before or has_changed(before.latest_crop):
-                self._focus = self._activity(cells)
-            return take(settings.crop_side, busiest_square(self._focus, *_reduced_size(frame)))
+                self._focus.follow(self._activity(cells), *_reduced_size(frame))
+            return take(settings.crop_side, self._focus.square(*_reduced_size(frame)))
 
         if before is None:
             crop = latest = take_crop()

@@ -119,6 +119,19 @@ def test_packaging_notices_that_frames_no_longer_give_the_trained_embeddings(
         packaging.package(trained, swapped, encoder_folder, tmp_path / "bundle")
 
 
+def test_embeddings_from_another_kind_of_cpu_can_be_packaged(
+    packaged, encoder_folder, synthetic, tmp_path
+):
+    examples, _ = load_examples(packaged / "artifacts" / "examples", synthetic)
+    error = np.random.default_rng(0).normal(0, 0.002, examples[0].sequence.features.shape[1])
+    moved = [
+        Example(e.video, replace(e.sequence, features=(e.sequence.features + error).astype("f4")))
+        for e in examples
+    ]
+    trained = Trained.load(packaged / "artifacts" / "model")
+    assert packaging.package(trained, moved, encoder_folder, tmp_path / "b")["samples_compared"]
+
+
 def test_only_normal_footage_gives_a_bundle_that_works(packaged, bundle_folder, tmp_path):
     examples, _ = load_examples(packaged / "artifacts" / "examples")
     spec, defaults = Bundle.open(bundle_folder).spec, made_up.setup()

@@ -1,9 +1,8 @@
 """Writing a bundle, and checking it against the model that it was made from."""
 
-import itertools
 import shutil
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +16,6 @@ from kgwatch.inference.detector import Detector, overall_logit, run_logits
 from kgwatch.inference.graph_state import GraphState
 from kgwatch.inference.normalizer import VideoNormalizer
 from kgwatch.inference.reference import Reference
-from kgwatch.inference.scoring import score_video
 from kgwatch.inference.threshold import Scale, logit, probability
 from kgwatch.training.export import export_forward
 from kgwatch.training.trained import Trained
@@ -26,6 +24,8 @@ from kgwatch.training.words import scale_of_words
 SCORE_TOLERANCE = 0.01
 ALERT_TOLERANCE = 0.001
 """Alerts may differ only on a sample that scores this near to the threshold."""
+EMBEDDING_TOLERANCE = 0.1
+"""Another kind of CPU moves an embedding by about 0.03, and the next crop of a video by 0.3."""
 CHECKED_VIDEOS, CHECKED_SAMPLES = 4, 32
 
 
@@ -106,12 +106,11 @@ def _compare(
     nearest = np.argsort([np.abs(logit(own) - logit(bundle.threshold)).min() for own in expected])
     differences, samples = [], 0
     for index in nearest[:CHECKED_VIDEOS]:
-        example, wanted = examples[index], expected[index]
-        if decode:
-            readings = itertools.islice(score_video(example.video.path, bundle), CHECKED_SAMPLES)
-            found = np.array([reading.score for reading in readings])
-        else:
-            found = Detector(bundle).score_sequence(example.sequence).overall[:CHECKED_SAMPLES]
+        example = examples[index]
+        sequence = _decoded(example, bundle) if decode else example.sequence
+        features = trained.normalizer.of_sequence(sequence)[:CHECKED_SAMPLES]
+        wanted = _trained_scores(trained, features)
+        found = Detector(bundle).score_sequence(sequence).overall[:CHECKED_SAMPLES]
         if fault := _mismatch(wanted, found, bundle.threshold):
             raise KgwatchError(
                 f"the bundle was not written: on {example.video.name} it {fault} the trained model"
@@ -125,9 +124,22 @@ def _compare(
     }
 
 
+def _decoded(example: Example, bundle: Bundle) -> FeatureSequence:
+    """The video's start through the bundle's encoder, which must see what training saw."""
+    encoder, cached = bundle.shared_encoder, example.sequence.features[:CHECKED_SAMPLES]
+    with encoder.open(example.video.path) as reader:
+        times, rows = next(encoder.embed_frames(reader, CHECKED_SAMPLES))
+    if rows.shape == cached.shape:
+        pairs = zip(bundle.spec.split(rows), bundle.spec.split(cached), strict=True)
+        if all(np.median(np.linalg.norm(a - b, axis=1)) < EMBEDDING_TOLERANCE for a, b in pairs):
+            return replace(example.sequence, times=times, features=rows)
+    raise KgwatchError(
+        f"the bundle was not written: {example.video.name} no longer gives the embeddings that "
+        "the model was trained with"
+    )
+
+
 def _mismatch(wanted: np.ndarray, found: np.ndarray, threshold: float) -> str | None:
-    if found.shape != wanted.shape:
-        return "takes other samples than"
     if not (difference := np.abs(found - wanted).max()) <= SCORE_TOLERANCE:
         return f"scores {difference:.3f} away (the tolerance is {SCORE_TOLERANCE}) from"
     decided = np.abs(wanted - threshold) > ALERT_TOLERANCE

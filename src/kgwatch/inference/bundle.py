@@ -14,7 +14,7 @@ from kgwatch.files import file_hash
 from kgwatch.inference.encoder import Encoder
 from kgwatch.inference.feature_spec import FeatureSpec
 from kgwatch.inference.graph_state import GraphState
-from kgwatch.inference.normalizer import Method, read_normalizer
+from kgwatch.inference.normalizer import Method, VideoNormalizer, read_normalizer
 from kgwatch.inference.reference import Reference
 from kgwatch.inference.runtime import CompiledModel
 from kgwatch.inference.threshold import DEFAULT_RATE, Scale, default_level
@@ -79,6 +79,13 @@ class Bundle:
     @property
     def adapts_on_edge(self) -> bool:
         return self.method == "grounded"
+
+    @cached_property
+    def usual_features(self) -> np.ndarray:
+        """The mean of the normal training video, for features that are not centred on it."""
+        is_uncentred = isinstance(self.normalizer, VideoNormalizer)
+        bank = self.reference.bank[: None if is_uncentred else 0]
+        return bank.sum(0) / max(len(bank), 1)
 
     def require_video(self) -> None:
         if not self.spec.is_video:

@@ -199,7 +199,8 @@ def _shares(
     if bundle.method == "grounded":
         # By appearance alone: motion supports many concepts alike, and would always name the same.
         concepts, width = graph_state.concepts[rows], bundle.spec.width
-        return concepts[:, :width] @ window[-2:, :width].mean(0) + concepts[:, -1]
+        appearance = (window[-2:].mean(0) - bundle.usual_features)[:width]
+        return concepts[:, :width] @ appearance + concepts[:, -1]
 
     def margin_without(row: int) -> float:
         concepts = graph_state.concepts.copy()

@@ -16,6 +16,7 @@ from kgwatch.video.decode import Frame, VideoReader
 from kgwatch.video.sampler import EncoderImage, Sample, Sampler, Sampling
 
 MODEL_FILE, PHRASES_FILE = "image.xml", "phrases.npz"
+DEVICE_VARIABLE = "KGWATCH_DEVICE"
 _SAMPLES_AT_ONCE = 32
 _MOST_THREADS = 8
 
@@ -45,7 +46,8 @@ class Encoder:
         with self._loading:
             if side not in self._models:
                 path, shape = self._folder / MODEL_FILE, [1, side, side, 3]
-                self._models[side] = CompiledModel(path, self.threads, shape)
+                device = os.environ.get(DEVICE_VARIABLE) or "CPU"
+                self._models[side] = CompiledModel(path, self.threads, shape, device.upper())
             return self._models[side]
 
     def embed(self, samples: Sequence[Sample]) -> np.ndarray:

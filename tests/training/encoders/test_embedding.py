@@ -68,6 +68,12 @@ def test_the_cache_goes_by_content_and_mends_itself(encoder, synthetic, tmp_path
     assert not np.array_equal(embed_video(renamed, encoder, cache).features, first.features)
 
 
+def test_a_device_that_is_not_there_is_refused(encoder_folder, monkeypatch):
+    monkeypatch.setenv("KGWATCH_DEVICE", "gpu.7")
+    with pytest.raises(KgwatchError, match=r"no device 'GPU\.7' here, only CPU"):
+        Encoder(encoder_folder).load()
+
+
 def test_other_preprocessing_is_another_space(encoder):
     sampling = encoder.sampling.model_copy(update={"crop_side": 128})
     other = encoder.spec.model_copy(update={"sampling": sampling})

@@ -56,7 +56,7 @@ def _smooth(tower: ImageTower, side: int) -> None:
     layers = [own for name, own in named if isinstance(own, nn.Linear) and ".layers." in name]
     hooks = [layer.register_forward_pre_hook(measure) for layer in layers]
     # The same channels are large whatever the picture, so drawn scenes are enough.
-    tower(torch.tensor(np.stack([draw_scene(scene, (side, side)) for scene in range(4)])))
+    tower(torch.tensor(np.array([draw_scene(scene, (side, side)) for scene in range(4)])))
     for hook in hooks:
         hook.remove()
     for layer in (layer for layer in layers if layer in scales):

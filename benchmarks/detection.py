@@ -1,6 +1,6 @@
 """The figures of docs/results.md, with default settings.
 
-python -m benchmarks.detection WORKSPACE DATA [events|auc|sites|reasons|watch|trouble]...
+python -m benchmarks.detection WORKSPACE DATA [PART]...
 """
 
 import sys
@@ -36,6 +36,7 @@ FAMILIES = (
 """UCF-Crime's classes. A name from the right family counts as near."""
 MISSIONS = sorted(mission for family in FAMILIES for mission in family)
 TROUBLED_S = 16
+PARTS = "events", "auc", "sites", "reasons", "skipping", "watch", "trouble"
 
 
 class Detection:
@@ -76,9 +77,18 @@ class Detection:
                     own,
                     score_examples(self.bundle([], [mission]), own).events(),
                 )
-        unskipped = self.footage.without_skipping("ucf-whole")
-        tell("ucf-whole, unskipped", unskipped, score_examples(self.trained, unskipped).events())
-        tell_aucs("ucf-whole, unskipped", self.trained, unskipped)
+
+    def skipping(self) -> None:
+        """The mall is left out for its length. It comes nowhere near the threshold."""
+        skipped = [e for e in self.continuous if "mall" not in e.video.name]
+        for name, examples in (
+            ("skipped", skipped),
+            ("unskipped", self.footage.without_skipping(skipped)),
+        ):
+            scored = score_examples(self.trained, examples)
+            for rate in (0.5, 1, 2, 3):
+                tell(f"{name}, rate {rate}", examples, scored.events(rate))
+            tell_aucs(f"ucf-whole, {name}", self.trained, examples[: len(self.whole)])
 
     def watch(self) -> None:
         """The same files through the command, each as a camera."""
@@ -207,5 +217,5 @@ def tell_aucs(name: str, bundle: Bundle, tested: Sequence[Example]) -> None:
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         detection = Detection(Footage(*map(Path, sys.argv[1:3])), Path(folder))
-        for part in sys.argv[3:] or ("events", "auc", "sites", "reasons", "watch", "trouble"):
+        for part in sys.argv[3:] or PARTS:
             getattr(detection, part)()

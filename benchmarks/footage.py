@@ -35,11 +35,11 @@ class Footage:
         os.chdir(workspace)
         self.setup = functools.cache(self._setup)
 
-    def without_skipping(self, name: str) -> list[Example]:
-        """A data set with both images encoded afresh at every sample."""
+    def without_skipping(self, examples: list[Example]) -> list[Example]:
+        """With both images encoded afresh at every sample."""
         encoder = Encoder(paths.ENCODER)
         encoder.sampling = encoder.sampling.without_skipping()
-        videos = [example.video for example in self.setup(name).examples]
+        videos = [example.video for example in examples]
         return [Example(v, embed_video(v.path, encoder, paths.cache("unskipped"))) for v in videos]
 
     def quiet(self) -> list[Example]:

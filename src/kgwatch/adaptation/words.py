@@ -10,8 +10,7 @@ from kgwatch.inference.vocabulary import Vocabulary, unit
 WORDS = 3
 LEAST_TO_NAME = 10
 """With fewer examples, the phrases describe those few scenes rather than what happens in them."""
-BEST_PHRASES = 25
-LEAST_RISE = 1.5
+LEAST_RISE = 1.0
 """In standard deviations of the moments that the examples were picked from."""
 Words = dict[str, dict[str, list[str]]]
 """By mission and concept, the nearest words first."""
@@ -43,18 +42,19 @@ def supported_phrases(
 ) -> list[str]:
     """The harmful phrases that describe how the examples differ from normal, best first.
 
-    A phrase's rise in similarity must be clear of zero by two standard errors, and among the
-    greatest of all phrases: if everyday ones describe the examples better, there is no name.
+    A phrase's rise in similarity must be clear of zero by two standard errors, and greater than
+    that of any everyday phrase: a room that looks like a ward is no sign of a patient's abuse.
     Examples that were picked for their likeness always share something, so theirs must be large.
     """
     if len(shifts) < LEAST_TO_NAME:
         return []
     width = vocabulary.vectors.shape[1]
     appearance = shifts[:, :width]
-    best = np.argsort(-(vocabulary.vectors @ appearance.mean(0)))[:BEST_PHRASES]
+    order = np.argsort(-(vocabulary.vectors @ appearance.mean(0)))
+    best = order[np.logical_and.accumulate(vocabulary.harmful[order])]
     rises = appearance @ vocabulary.vectors[best].T
     is_clear = rises.mean(0) > 2 * rises.std(0, ddof=1) / np.sqrt(len(rises))
     if picked_from is not None:
         spreads = (picked_from[:, :width] @ vocabulary.vectors[best].T).std(0)
         is_clear &= rises.mean(0) > LEAST_RISE * spreads
-    return [vocabulary.phrases[row] for row in best[is_clear & vocabulary.harmful[best]]]
+    return [vocabulary.phrases[row] for row in best[is_clear]]

@@ -7,17 +7,23 @@ import pytest
 
 from kgwatch.api import Bundle, score_frames, score_video
 from kgwatch.cli.main import main
+from rig.filters import TROUBLE, filtered
 from tests.tiny_imagebind import write_tiny_imagebind
 from tests.training.encoders.test_other_encoders import save_as_clip
 from tests.workspaces import kgwatch
 
 
 @pytest.fixture(scope="module")
-def built(tmp_path_factory, bundle_folder):
+def built(once, bundle_folder):
     """`bundle_folder` has downloaded the encoder."""
-    folder = tmp_path_factory.mktemp("built")
-    output = kgwatch(folder, "build", "Arson", "Fighting", "Teapots", "--out", "bundle")
-    return Bundle.open(folder / "bundle"), output
+
+    def fill(folder):
+        (empty := folder / "empty").mkdir(parents=True)
+        output = kgwatch(empty, "build", "Arson", "Fighting", "Teapots", "--out", "bundle")
+        (folder / "output").write_text(output)
+
+    folder = once("built", fill)
+    return Bundle.open(folder / "empty/bundle"), (folder / "output").read_text()
 
 
 def frames(path, from_s, to_s):
@@ -72,3 +78,17 @@ def test_normal_footage_becomes_the_reference_and_only_a_bundle_is_replaced(
     message = capsys.readouterr().err
     assert "holds more than a bundle" in message
     assert "'fall' is the same as 'Fall'" in message
+
+
+@pytest.mark.parametrize("trouble", TROUBLE)
+def test_camera_trouble_neither_hides_a_fight_nor_invents_an_event(
+    built, real_data, tmp_path, caplog, trouble
+):
+    def alerts(name, span):
+        path = real_data / f"ucf-whole/{name}_x264.mp4"
+        copy = filtered(path, tmp_path / "copy.mp4", TROUBLE[trouble], span)
+        return any(reading.alert for reading in score_video(copy, built[0]))
+
+    assert not alerts("Normal_Videos_006", (0, 8))
+    assert ("so noisy" in caplog.text) == (trouble == "gain noise")
+    assert alerts("Fighting033", (20, 25))

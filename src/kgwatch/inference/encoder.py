@@ -86,10 +86,13 @@ class Encoder:
         return VideoReader(path, fps=fps, aspect=aspect, **self.sampling.reading)
 
     def embed_frames(
-        self, frames: Iterable[Frame], at_once: int = _SAMPLES_AT_ONCE
+        self,
+        frames: Iterable[Frame],
+        at_once: int = _SAMPLES_AT_ONCE,
+        sampler: Sampler | None = None,
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """The times and feature rows of one camera's frames, in batches to fill the cores."""
-        samples = Sampler(self.sampling).samples(frames)
+        samples = (sampler or Sampler(self.sampling)).samples(frames)
         while batch := list(itertools.islice(samples, at_once)):
             yield np.array([sample.time_s for sample in batch]), self.embed(batch)
 

@@ -21,6 +21,7 @@ from kgwatch.video.container import VIDEO_SUFFIXES, printable
 from kgwatch.video.frame import Display, Frame
 from kgwatch.video.pictures import FPS_FILE, numbered_pictures
 from kgwatch.video.quality import shortcoming
+from kgwatch.video.sampler import Sampler
 
 log = logging.getLogger(__name__)
 
@@ -63,13 +64,14 @@ class RecordedCamera:
         self, path: Path, fps: float | None, aspect: float | None
     ) -> Generator[Reading, None, None]:
         encoder = self.detector.bundle.shared_encoder
+        sampler = Sampler(encoder.sampling)
         with encoder.open(path, fps, aspect) as reader:
             self.stated_s, self.warnings = reader.stated_s, []
             try:
-                yield from self.readings(encoder.embed_frames(reader))
+                yield from self.readings(encoder.embed_frames(reader, sampler=sampler))
             finally:
                 self.elapsed_s += reader.duration_s
-            poor = shortcoming(reader.frames / reader.duration_s, *reader.size)
+            poor = shortcoming(reader.frames / reader.duration_s, *reader.size, sampler.noise)
             lost = (f"{a:.1f} to {b:.1f} s is damaged, and was not scored" for a, b in reader.gaps)
             self.warnings = [f"{printable(path)}: {text}" for text in (poor, *lost) if text]
             for warning in self.warnings:

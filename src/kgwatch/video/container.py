@@ -127,7 +127,8 @@ class Container(PacketSource):
             self.close()
             raise KgwatchError(f"{self.name} has no video stream that can be decoded")
         self.stream = cast(av.VideoStream, stream)
-        self._tick = stream.time_base and stream.time_base.as_integer_ratio()
+        base = stream.time_base
+        self._tick = (base.numerator, base.denominator) if base else None
         self._kind = self._container.format.name.split(",")[0]
         flags = Flags(self._container.format.flags)
         self.clock_may_be_reset = self.live or Flags.ts_discont in flags

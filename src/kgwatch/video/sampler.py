@@ -6,6 +6,7 @@ is old enough and the picture has changed since; otherwise samples share it, and
 Motion is cheap to measure, and decides how old is enough.
 """
 
+import statistics
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -31,6 +32,7 @@ from kgwatch.video.restoration import brightening, restore
 
 _GREY_WIDTH, _GREY_HEIGHT = 160, 128
 _PICTURE_SHORTER_SIDE, _PICTURE_LONGER_SIDE = 360, 1280
+_NOISE_SAMPLES = 60
 _ACCELERATION = STATISTICS.index("top acceleration")
 
 
@@ -118,6 +120,12 @@ class Sampler:
         self._accelerations: deque[float] = deque(maxlen=settings.acceleration_samples)
         self._focus = Focus(holds=not settings.is_format_1)
         self._sample: Sample | None = None
+        self._noises: deque[float] = deque(maxlen=_NOISE_SAMPLES)
+
+    @property
+    def noise(self) -> float:
+        """The usual change of a still part of the picture from frame to frame, in grey levels."""
+        return statistics.median(self._noises) if len(self._noises) >= _NOISE_SAMPLES / 4 else 0
 
     def push(self, frame: Frame) -> Sample | None:
         if (tick := int(frame.time_s * self._settings.rate)) <= self._tick:
@@ -145,7 +153,8 @@ class Sampler:
         grey = self._measure_waiting(was_still and not settings.is_format_1)
         frame, cells, motion = self.frames[-1], cell_means(grey), describe_motion(self._steps)
         gain = 1.0 if settings.is_format_1 else brightening(grey)
-        noise = 0 if settings.is_format_1 else min((s.noise for s in self._steps), default=0)
+        self._noises.append(min((step.noise for step in self._steps), default=0))
+        noise = 0 if settings.is_format_1 else self._noises[-1]
         is_accelerating = self._is_accelerating(float(motion[_ACCELERATION]))
 
         def has_changed(image: EncoderImage, least_cells: int = settings.changed_cells) -> bool:

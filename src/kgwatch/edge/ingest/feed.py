@@ -58,6 +58,7 @@ class _View:
         self.sampling = sampling
         self.ignored = Mask(source.masks, source.zones)
         self.hidden = Mask(() if source.show_masked else source.masks)
+        self.noise = 0.0
         self.blindness = blindness.BlindnessCheck()
 
 
@@ -144,6 +145,7 @@ class Feed(threading.Thread):
         def queue(sample: Sample | None) -> None:
             if sample:
                 due = pace.origin + sample.time_s if self.source.live else time.monotonic()
+                view.noise = sampler.noise
                 picture = reduced_picture(sampler.frames[-1])
                 jpegs = tuple(map(to_jpeg_frame, sampler.frames))
                 queued = QueuedSample(sample, picture, jpegs, self.attempts, due, view.sampling)
@@ -184,7 +186,7 @@ class Feed(threading.Thread):
         fps = 1 / steps[len(steps) // 2] if times[-1] - times[0] >= _STEADY_S else math.inf
         if view.blindness.reason:
             self._report("blind", view.blindness.reason)
-        elif problem := shortcoming(fps, frame.width, frame.height):
+        elif problem := shortcoming(fps, frame.width, frame.height, view.noise):
             self._report("poor", problem)
         else:
             self._report("streaming", None)

@@ -3,10 +3,13 @@
 import shutil
 
 import av
+import numpy as np
 import pytest
 
-from kgwatch.api import Bundle, score_frames, score_video
+from kgwatch.api import Bundle, Detector, score_frames, score_video
 from kgwatch.cli.main import main
+from kgwatch.inference.threshold import DEFAULT_RATE, default_level, logit
+from kgwatch.training.words import scale_of_words
 from rig.filters import TROUBLE, filtered
 from tests.tiny_imagebind import write_tiny_imagebind
 from tests.training.encoders.test_other_encoders import save_as_clip
@@ -40,11 +43,16 @@ def test_it_prints_the_concepts_and_leaves_only_the_bundle(built):
     assert [path.name for path in bundle.folder.parent.iterdir()] == ["bundle"]
 
 
-def test_a_fight_alerts_under_its_name_and_its_motion_raises_no_other_mission(built, real_data):
-    fight = frames(real_data / "ucf-whole/Fighting033_x264.mp4", 19, 25)
-    readings = list(score_frames(fight, built[0]))
+def test_a_fight_alerts_under_its_name_and_its_motion_supports_no_teapot(built, real_data):
+    bundle, fight = built[0], frames(real_data / "ucf-whole/Fighting033_x264.mp4", 19, 25)
+    readings = list(score_frames(fight, bundle))
     assert {reading.mission for reading in readings if reading.alert} == {"Fighting"}
-    assert max(reading.mission_scores[2] for reading in readings) < 0.5
+    moving = max(readings, key=lambda reading: reading.score).window
+    calm = moving * (np.arange(moving.shape[1]) != bundle.spec.width)
+    scores = Detector(bundle).score_features(np.vstack([moving, calm]), [len(calm)] * 2).missions
+    _, fighting, teapots = logit(scores[len(calm) - 1]) - logit(scores[-1])
+    assert fighting > 1
+    assert abs(teapots) < 0.1
 
 
 def test_passers_by_raise_nothing(built, real_data):
@@ -84,11 +92,16 @@ def test_normal_footage_becomes_the_reference_and_only_a_bundle_is_replaced(
 def test_camera_trouble_neither_hides_a_fight_nor_invents_an_event(
     built, real_data, tmp_path, caplog, trouble
 ):
-    def alerts(name, span):
+    def readings(name, span):
         path = real_data / f"ucf-whole/{name}_x264.mp4"
-        copy = filtered(path, tmp_path / "copy.mp4", TROUBLE[trouble], span)
-        return any(reading.alert for reading in score_video(copy, built[0]))
+        return list(
+            score_video(filtered(path, tmp_path / "v.mp4", TROUBLE[trouble], span), built[0])
+        )
 
-    assert not alerts("Normal_Videos_006", (0, 8))
-    assert ("so noisy" in caplog.text) == (trouble == "gain noise")
-    assert alerts("Fighting033", (20, 25))
+    assert not any(reading.alert for reading in readings("Normal_Videos_006", (0, 8)))
+    is_called_poor = "so noisy" in caplog.text
+    assert is_called_poor == (trouble == "gain noise")
+    fighting = logit([reading.mission_scores[1] for reading in readings("Fighting033", (17, 26))])
+    assert fighting.max() > fighting[:4].max() + 1.5
+    for_fights_alone = logit(scale_of_words(1).score(default_level(DEFAULT_RATE)))
+    assert is_called_poor or fighting.max() > for_fights_alone

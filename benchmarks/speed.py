@@ -118,9 +118,10 @@ class Speed:
     def cameras(self) -> None:
         busy = self.data / "stores" / "Shoplifting013.mp4"
         for name, video, count in (
-            ("mostly idle 320x240", self.idle, 64),
-            ("mostly idle 1080p", self.full_hd(self.idle, 60), 12),
+            ("mostly idle 320x240", self.idle, 32),
+            ("mostly idle 1080p", self.full_hd(self.idle, 60), 8),
             ("busy 320x240", busy, 10),
+            ("mostly idle 320x240", self.idle, 64),
         ):
             cpu_s, dropped, lag_s, memory = self.streamed(video, count)
             print(

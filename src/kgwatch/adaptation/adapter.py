@@ -137,6 +137,8 @@ def _test(site: Site, tested: np.ndarray) -> tuple[float, np.ndarray]:
 def _nothing_found(site: Site, tested: np.ndarray, p: float) -> str:
     if not site.ages[tested].any():
         return "there is no earlier footage to compare with yet"
+    if p <= site.settings.error_rate:
+        return "what stands out has been dismissed"
     return f"nothing new stands out from chance (p = {p:.3f})"
 
 

@@ -118,7 +118,7 @@ class Speed:
     def cameras(self) -> None:
         busy = self.data / "stores" / "Shoplifting013.mp4"
         for name, video, count in (
-            ("mostly idle 320x240", self.idle, 32),
+            ("mostly idle 320x240", self.idle, 24),
             ("mostly idle 1080p", self.full_hd(self.idle, 60), 8),
             ("busy 320x240", busy, 10),
             ("mostly idle 320x240", self.idle, 64),

@@ -1,4 +1,4 @@
-"""What a running watch says of itself: to the review page, health checks and Prometheus."""
+"""What a running watch says of itself: to the console, health checks and Prometheus."""
 
 import time
 from collections.abc import Iterator

@@ -121,6 +121,7 @@ class Speed:
             ("mostly idle 320x240", self.idle, 24),
             ("mostly idle 1080p", self.full_hd(self.idle, 60), 8),
             ("busy 320x240", busy, 10),
+            ("mostly idle 320x240", self.idle, 32),
             ("mostly idle 320x240", self.idle, 64),
         ):
             cpu_s, dropped, lag_s, memory = self.streamed(video, count)

@@ -41,6 +41,7 @@ def servers(tmp_path, monkeypatch):
         Server(["prefect", "server", "start", "--no-ui"], {}, "/api/health") as prefect,
     ):
         monkeypatch.setenv("PREFECT_API_URL", f"{prefect.url}/api")
+        monkeypatch.setenv("PREFECT_HOME", str(tmp_path / "prefect"))  # with no other test's runs
         mlflow.start()
         prefect.start()
         yield mlflow, prefect

@@ -3,6 +3,7 @@
 import csv
 import json
 import re
+from pathlib import Path
 
 import pytest
 
@@ -19,13 +20,16 @@ def printed(folder, *arguments):
 
 @pytest.mark.parametrize("bundle", ["bundle", "paper-bundle"])
 def test_a_bundle_scores_as_it_did(released, bundle):
-    before = list(csv.DictReader((released / f"{bundle}.csv").read_text().splitlines()))
+    """The release's own int8 encoder scores differently without VNNI, so it made both records."""
+    records = released / f"{bundle}.csv", Path(__file__).with_name(f"{bundle}-without-vnni.csv")
     text = printed(released, "score", "yard.mp4", "--bundle", bundle)
-    after = list(csv.DictReader(text.splitlines()))
-    assert list(after[0]) == list(before[0])
-    for column in ("time_s", "score", "Arson", "Fighting"):
-        wanted = pytest.approx([float(row[column]) for row in before], abs=0.02)
-        assert [float(row[column]) for row in after] == wanted
+    assert text.splitlines()[0] == records[0].read_text().splitlines()[0]
+
+    def figures(text):
+        rows = csv.DictReader(text.splitlines())
+        return [float(row[key]) for row in rows for key in ("time_s", "score", "Arson", "Fighting")]
+
+    assert figures(text) in [pytest.approx(figures(path.read_text()), abs=0.02) for path in records]
 
 
 def test_a_state_keeps_its_history_and_its_adapted_graph(released):

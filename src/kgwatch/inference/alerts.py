@@ -113,10 +113,10 @@ class AlertRule:
             self._start_s, self._held_release = time_s, self._release
             self._still_release = min(self._release, self._halfway_to_stillness())
             return self._tell("start", time_s)
-        held = self._held_release if is_active else self._still_release
-        if score >= (
-            min(self._release, held) if time_s - self._start_s < HOLD_S else self._release
-        ):
+        release = self._release
+        if time_s - self._start_s < HOLD_S:
+            release = min(release, self._held_release if is_active else self._still_release)
+        if score >= release:
             self.peak, self.last_high_s = max(self.peak, score), time_s
         elif time_s - self.last_high_s >= QUIET_S:
             self.open = False

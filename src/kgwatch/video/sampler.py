@@ -112,6 +112,7 @@ class Sampler:
     def __init__(self, settings: Sampling, mask: Mask = NO_MASK) -> None:
         self.frames: list[Frame] = []
         """Those behind the latest sample: one for each tick, or only the last if nothing moved."""
+        self._picture: np.ndarray | None = None
         self._settings, self._mask = settings, mask
         self._tick, self._due = -1, settings.ticks_per_sample // 2
         self._waiting: list[Frame] = []
@@ -126,6 +127,12 @@ class Sampler:
     def noise(self) -> float:
         """The usual change of a still part of the picture from frame to frame, in grey levels."""
         return statistics.median(self._noises) if len(self._noises) >= _NOISE_SAMPLES / 4 else 0
+
+    def picture(self) -> np.ndarray:
+        """The latest sample's frame as uint8 RGB, reduced, for the encoder and for snapshots."""
+        if self._picture is None:
+            self._picture = self.frames[-1].rgb(*_reduced_size(self.frames[-1]))
+        return self._picture
 
     def push(self, frame: Frame) -> Sample | None:
         if (tick := int(frame.time_s * self._settings.rate)) <= self._tick:
@@ -167,7 +174,7 @@ class Sampler:
 
         @cache
         def cutter() -> Callable[[int, Rectangle | None], np.ndarray]:
-            return _cutter(reduced_picture(frame), gain, noise, self._mask)
+            return _cutter(self.picture(), gain, noise, self._mask)
 
         def take(side: int, box: Rectangle | None = None) -> EncoderImage:
             cut = cutter()  # now, so that no image keeps a whole frame in memory
@@ -205,7 +212,7 @@ class Sampler:
             time_s, before = self._measured
             return [measure(before, grey, frame.time_s - time_s)]
 
-        self.frames, self._waiting = self._waiting, []
+        self.frames, self._waiting, self._picture = self._waiting, [], None
         *earlier, last = self.frames
         last_grey = self._grey(last)
         if may_skip and earlier and (leap := step_to(last, last_grey)) and not leap[0].moving.any():
@@ -237,11 +244,6 @@ class Sampler:
 
 def _grey(frame: Frame) -> np.ndarray:
     return frame.grey(_GREY_WIDTH, _GREY_HEIGHT).astype(np.float32)
-
-
-def reduced_picture(frame: Frame) -> np.ndarray:
-    """uint8 RGB, at the size from which the encoder's images and snapshots are made."""
-    return frame.rgb(*_reduced_size(frame))
 
 
 def _reduced_size(frame: Frame) -> tuple[int, int]:

@@ -21,7 +21,7 @@ from kgwatch.video import blindness
 from kgwatch.video.decode import Frame, Stalled, VideoReader
 from kgwatch.video.mask import Mask
 from kgwatch.video.quality import shortcoming
-from kgwatch.video.sampler import Sample, Sampler, Sampling, reduced_picture
+from kgwatch.video.sampler import Sample, Sampler, Sampling
 
 log = logging.getLogger(__name__)
 
@@ -146,7 +146,7 @@ class Feed(threading.Thread):
             if sample:
                 due = pace.origin + sample.time_s if self.source.live else time.monotonic()
                 view.noise = sampler.noise
-                picture = reduced_picture(sampler.frames[-1])
+                picture = sampler.picture()
                 jpegs = tuple(map(to_jpeg_frame, sampler.frames))
                 queued = QueuedSample(sample, picture, jpegs, self.attempts, due, view.sampling)
                 self._inbox.put(self.lane, queued)

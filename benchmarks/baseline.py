@@ -3,6 +3,7 @@
 python -m benchmarks.baseline MODEL.xml VIDEO...
 """
 
+import os
 import sys
 from pathlib import Path
 
@@ -18,14 +19,23 @@ SIGLIP = "google/siglip-base-patch16-224"
 
 def build_siglip(path: Path, video: Path) -> None:
     """With calibrated int8 activations, which is OpenVINO's fastest form of it."""
+    os.environ["NNCF_CI"] = "1"  # no telemetry
     import nncf
     import openvino
     import torch
 
-    from kgwatch.training.encoders.towers import ImageTower, load_towers
+    from kgwatch.training.encoders.towers import load_towers
 
-    tower, example = ImageTower(load_towers(SIGLIP)), torch.zeros(SHAPE, dtype=torch.uint8)
-    model = openvino.convert_model(tower, example_input=example, input=SHAPE)
+    class Tower(torch.nn.Module):
+        def __init__(self) -> None:
+            super().__init__()
+            self.vision = load_towers(SIGLIP).model.vision_model
+
+        def forward(self, images: torch.Tensor) -> torch.Tensor:
+            return self.vision(images.permute(0, 3, 1, 2) / 127.5 - 1).pooler_output
+
+    example = torch.zeros(SHAPE, dtype=torch.uint8)
+    model = openvino.convert_model(Tower(), example_input=example, input=SHAPE)
     frames = nncf.Dataset(list(two_a_second(video))[:8])
     options = {"model_type": nncf.ModelType.TRANSFORMER, "subset_size": 8}
     openvino.save_model(nncf.quantize(model, frames, **options), path, compress_to_fp16=False)

@@ -43,9 +43,8 @@ def no_server_outlives_the_tests():
 
 
 @pytest.fixture(autouse=True)
-def log_reaches_pytest(caplog):
-    """`main` leaves the log writing to its caller's standard error, and NNCF mutes pytest's."""
-    caplog.handler.setLevel(logging.NOTSET)
+def log_reaches_pytest():
+    """`main` leaves the log writing to its caller's standard error."""
     log = logging.getLogger("kgwatch")
     log.handlers, log.propagate = [], True
 

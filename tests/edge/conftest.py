@@ -12,7 +12,7 @@ from tests.programs import require_program
 
 BASE_INSTALL = """
 import sys
-absent = "torch transformers nncf scipy pandas matplotlib mlflow prefect dvc openai bs4"
+absent = "torch transformers scipy pandas matplotlib mlflow prefect dvc openai bs4"
 sys.modules.update(dict.fromkeys(absent.split()))
 """
 

@@ -2,6 +2,7 @@ import av
 import numpy as np
 import pytest
 
+from kgwatch.video.container import Container
 from kgwatch.video.decode import VideoReader
 from kgwatch.video.sampler import Sampler, Sampling
 from kgwatch.video.synthetic import Event, draw_video
@@ -60,3 +61,43 @@ def test_what_comes_and_goes_between_two_keyframes_shows_in_the_packets(tmp_path
     path = recode(drawn, "camera.mp4", "libx264", {"g": "30", "bf": "0", "crf": "28"})
     samples, _, _ = read(path, **Sampling().reading)
     assert [one.time_s // 1 for one in samples if one.motion.any()][:2] == [6, 7]
+
+
+def watched(path, lets_wait):
+    """As a live camera: each sample, its picture, and the reader's account."""
+    camera, sampler, samples, pictures = Container(path), Sampler(Sampling()), [], []
+    camera.live = True
+    with VideoReader(camera, **Sampling().reading) as reader:
+        for sample in sampler.samples(reader):
+            reader.is_still = lets_wait and sampler.is_still
+            samples.append(sample)
+            pictures.append(sampler.frames[-1].grey(320, 240).tobytes())
+    return samples, pictures, (reader.frames, reader.duration_s, reader.gaps)
+
+
+@pytest.mark.parametrize("start_s", [10.1, 11.1, 11.6])
+@pytest.mark.parametrize(
+    ("codec", "options", "waits"),
+    [
+        ("libx264", {"bf": "0", "crf": "17"}, True),
+        ("libx264", {"bf": "0", "qp": "16", "tune": "grain"}, True),
+        ("libx265", {"tune": "zerolatency", "preset": "ultrafast", "crf": "17"}, True),
+        ("libx264", {"crf": "17"}, False),
+        ("libx264", {"bf": "0", "crf": "17", "intra-refresh": "1"}, False),
+    ],
+)
+def test_a_still_cameras_packets_wait_and_movement_is_noticed_within_a_second(
+    tmp_path, start_s, codec, options, waits
+):
+    drawn = draw_video(tmp_path / "drawn.mp4", [Event("Walking", start_s, 14)], 15)
+    path = recode(drawn, "camera.mkv", codec, {"g": "30", "preset": "superfast"} | options)
+    (samples, pictures, account), (lazy, lazy_pictures, lazy_account) = (
+        watched(path, lets_wait) for lets_wait in (False, True)
+    )
+    assert lazy_account == account
+    assert [one.time_s for one in lazy] == [one.time_s for one in samples]
+    noticed_s, lazily_s = (next(s.time_s for s in own if s.motion.any()) for own in (samples, lazy))
+    assert noticed_s <= lazily_s <= noticed_s + 1
+    assert (lazy_pictures[:20] != pictures[:20]) == waits
+    woken = [one.time_s for one in lazy].index(lazily_s)
+    assert lazy_pictures[woken:28] == pictures[woken:28]

@@ -39,6 +39,11 @@ class Collector:
         self._pending: tuple[Keep, int] | None = None
         """A peak whose later samples are awaited, and how many of them."""
 
+    @property
+    def is_awake(self) -> bool:
+        """Whether something moved lately. If not, a still sample's logit is not looked at."""
+        return self._idle < MOMENT_SAMPLES
+
     def add(self, now_s: float, row: np.ndarray, logit: float, is_active: bool, keep: Keep) -> None:
         """`logit` is by the bundle's own graph, so that a trend cannot choose its own evidence."""
         slot = int(now_s // self._slot_s)
@@ -54,7 +59,7 @@ class Collector:
         self._seen = min(self._seen + 1, _MEAN_SAMPLES)
         self._mean = self._mean + (row - self._mean) / self._seen
         priority = logit + NOVELTY_WEIGHT * float(np.linalg.norm(row - self._mean))
-        if priority > self._best and self._idle < MOMENT_SAMPLES:
+        if priority > self._best and self.is_awake:
             self._best, self._pending = priority, (keep, MOMENT_SAMPLES // 2)
         elif self._pending:
             self._pending = self._pending[0], self._pending[1] - 1

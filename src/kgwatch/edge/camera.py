@@ -144,8 +144,10 @@ class Camera:
                 return self.recorder.keep_moment(reading, version, moment.to_bytes())
             return ""
 
-        logits = bundle.graph_state.logits(bundle.forward, window, np.arange(len(window))[None])
-        logit, now_s = float(overall_logit(logits)[0]), self._journal.clock.now_s
+        logit, now_s = -math.inf, self._journal.clock.now_s
+        if reading.is_active or self._collector.is_awake:
+            windows = np.arange(len(window))[None]
+            logit = overall_logit(bundle.graph_state.logits(bundle.forward, window, windows))[0]
         self._collector.add(now_s, reading.feature_row, logit, reading.is_active, keep)
         self._journal.segments.extend(segment.to_bytes() for segment in self._collector.take())
 

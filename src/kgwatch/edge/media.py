@@ -13,9 +13,12 @@ from typing import BinaryIO, NamedTuple
 
 import av
 import numpy as np
+from av.video.frame import PictureType
+from av.video.reformatter import ColorRange, VideoReformatter
 from PIL import Image
 
 from kgwatch.files import atomic_write
+from kgwatch.video.container import PacketSource
 from kgwatch.video.excerpts import thumbnail
 from kgwatch.video.frame import Frame
 
@@ -62,8 +65,14 @@ def write_clip(
         stream.width, stream.height = Image.open(io.BytesIO(jpegs[0].jpeg)).size
         stream.pix_fmt, stream.time_base = "yuv420p", _TICK
         stream.codec_context.time_base, stream.codec_context.thread_count = _TICK, 1
+        decoder, converter = PacketSource.decoder("mjpeg"), VideoReformatter()
+        decoder.thread_count = 1
         for jpeg in jpegs:
-            frame = av.VideoFrame.from_image(Image.open(io.BytesIO(jpeg.jpeg)))
+            (frame,) = decoder.decode(PacketSource.picture_packet(jpeg.jpeg))
+            frame = converter.reformat(
+                frame, format="yuv420p", dst_color_range=ColorRange.MPEG, threads=1
+            )
+            frame.pict_type = PictureType.NONE  # or each would stay a keyframe
             frame.pts, frame.time_base = round((jpeg.time_s - jpegs[0].time_s) / _TICK), _TICK
             container.mux(stream.encode(frame))
         container.mux(stream.encode())

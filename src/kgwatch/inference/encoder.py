@@ -19,6 +19,7 @@ MODEL_FILE, PHRASES_FILE = "image.xml", "phrases.npz"
 DEVICE_VARIABLE = "KGWATCH_DEVICE"
 _SAMPLES_AT_ONCE = 32
 _MOST_THREADS = 8
+_SUSPICIOUS_LOGIT = 1.0
 
 
 class Encoder:
@@ -46,8 +47,8 @@ class Encoder:
         with self._loading:
             if side not in self._models:
                 path, shape = self._folder / MODEL_FILE, [1, side, side, 3]
-                device = os.environ.get(DEVICE_VARIABLE) or "CPU"
-                self._models[side] = CompiledModel(path, self.threads, shape, device.upper())
+                device = (os.environ.get(DEVICE_VARIABLE) or "CPU").upper()
+                self._models[side] = CompiledModel(path, self.threads, shape, device, cache=True)
             return self._models[side]
 
     def embed(self, samples: Sequence[Sample]) -> np.ndarray:
@@ -72,13 +73,13 @@ class Encoder:
         list(self._workers.map(fill, fresh))
 
     def _chosen_crop(self, sample: Sample) -> EncoderImage:
-        """The latest, if harmful phrases describe the regular crop better than everyday ones do."""
+        """The latest, if harmful phrases describe the regular crop clearly better than others."""
         if sample.latest_crop is sample.crop:
             return sample.crop
         harmful, everyday = (
             np.logaddexp.reduce(own @ sample.crop.embedding) for own in self._phrases
         )
-        return sample.latest_crop if harmful > everyday else sample.crop
+        return sample.latest_crop if harmful - everyday > _SUSPICIOUS_LOGIT else sample.crop
 
     def open(
         self, path: Path, fps: float | None = None, aspect: float | None = None

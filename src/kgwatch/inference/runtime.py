@@ -1,6 +1,5 @@
 """Saving an OpenVINO model, and running it from any thread, one core for each call."""
 
-import os
 import threading
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -8,20 +7,24 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from kgwatch.errors import KgwatchError
+from kgwatch.files import file_hash
+from kgwatch.inference.compiled_cache import cached
 from kgwatch.telemetry import switch_off_telemetry
 
 if TYPE_CHECKING:
     import openvino
-
-_ACTIVATION_GROUP = 64
-"""On a CPU with VNNI, this many activations share the scale with which they become int8."""
 
 
 class CompiledModel:
     """`streams` calls can run side by side. Threads within one call would cost more CPU in all."""
 
     def __init__(
-        self, path: Path, streams: int = 1, shape: list[int] | None = None, device: str = "CPU"
+        self,
+        path: Path,
+        streams: int = 1,
+        shape: list[int] | None = None,
+        device: str = "CPU",
+        cache: bool = False,
     ) -> None:
         switch_off_telemetry()
         import openvino
@@ -31,11 +34,19 @@ class CompiledModel:
         if device != "CPU" and device not in core.available_devices:
             found = ", ".join(core.available_devices)
             raise KgwatchError(f"OpenVINO has no device {device!r} here, only {found}")
-        model = core.read_model(path)
-        if shape:
-            model.reshape(shape)
         options = _cpu_options(streams) if device == "CPU" else {}
-        self._model = core.compile_model(model, device, options)
+
+        def make() -> openvino.CompiledModel:
+            model = core.read_model(path)
+            if shape:
+                model.reshape(shape)
+            return core.compile_model(model, device, options)
+
+        if cache and device == "CPU":
+            checksums = [file_hash(path.with_suffix(kind)) for kind in (".xml", ".bin")]
+            self._model = cached(core, f"{checksums} {shape}", options, make)
+        else:
+            self._model = make()
         self._local = threading.local()
 
     def __call__(self, *inputs: np.ndarray) -> np.ndarray:
@@ -45,15 +56,12 @@ class CompiledModel:
 
 
 def _cpu_options(streams: int) -> dict[str, object]:
-    # OpenVINO looks for VNNI in the CPU's flags, and fails if oneDNN is told not to use it.
-    group = 0 if os.environ.get("ONEDNN_MAX_CPU_ISA") else _ACTIVATION_GROUP
     return {
         "NUM_STREAMS": streams,
         "INFERENCE_NUM_THREADS": streams,
         "ENABLE_HYPER_THREADING": True,
         "ENABLE_CPU_PINNING": False,
         "INFERENCE_PRECISION_HINT": "f32",  # some CPUs would choose bf16
-        "DYNAMIC_QUANTIZATION_GROUP_SIZE": group,
     }
 
 

@@ -12,8 +12,10 @@ from typing import Self
 
 import av
 from av.codec.context import Flags
+from av.video.frame import PictureType
 
 from kgwatch.errors import KgwatchError
+from kgwatch.video.backlog import Backlog
 from kgwatch.video.clock import Clock
 from kgwatch.video.container import Container, PacketSource, Stalled, is_local
 from kgwatch.video.corrections import ASSUMED_FPS
@@ -43,7 +45,8 @@ class VideoReader:
     seconds. Those always come; of the others, any that no frame refers to is not decoded.
 
     With `rate` and `is_same`, which compares two pictures, a file's still spans are not decoded
-    either. Their frames repeat their first picture.
+    either. Their frames repeat their first picture. So do a live stream's, while the caller sets
+    `is_still` and its packets show no movement.
 
     After damage, frames resume at the next keyframe. Once iteration ends, `frames` and
     `duration_s` describe the whole video, with what was skipped or lost, and `gaps` lists the
@@ -63,6 +66,7 @@ class VideoReader:
         is_same: IsSame | None = None,
     ) -> None:
         self.gaps: list[tuple[float, float]] = []
+        self.is_still = False
         if isinstance(source, PacketSource):
             self._source = source
         elif is_local(source, format) and os.path.isdir(source):  # noqa: PTH112  (never raises)
@@ -85,7 +89,9 @@ class VideoReader:
         self._lost_tail_s = 0.0
         can_skip = self._source.stamps_frames and self._codec.name in ("h264", "hevc")
         self._rate = rate if can_skip else None
-        self._is_same = is_same if self._rate and not self._source.live else None
+        self._is_same = is_same if self._rate else None
+        self._backlog, self._keyframes_are_whole = Backlog(), True
+        self._latest: av.VideoFrame | None = None
         self._recent_times: deque[float] = deque(maxlen=16)
         self._maybe_skipped: list[float] = []
 
@@ -122,14 +128,18 @@ class VideoReader:
     def __iter__(self) -> Iterator[Frame]:
         needs_keyframe = False
         source = self._source
-        for packet in StillSpans(source, self._is_same) if self._is_same else source.packets():
+        is_same = None if source.live else self._is_same
+        for packet in StillSpans(source, is_same) if is_same else source.packets():
             if isinstance(packet, StillSpan):
                 yield from self._accept(chain(self._drain(), packet.frames()))
                 continue
             if packet is not None and needs_keyframe and not packet.is_keyframe:
                 self._dropped += 1
                 continue
-            decoded = None if packet is None else self._decode(packet)
+            if packet is not None and (stand_in := self._stand_in(packet)):
+                yield from self._accept([stand_in])
+                continue
+            decoded = None if packet is None else self._decode_after_backlog(packet)
             needs_keyframe = decoded is None
             yield from self._accept(self._drain() if decoded is None else decoded)
             if needs_keyframe:
@@ -152,6 +162,27 @@ class VideoReader:
                 )
         return 1 / fps if fps and not source.stamps_frames else source.period_s
 
+    def _stand_in(self, packet: av.Packet) -> av.VideoFrame | None:
+        """The latest picture in place of this packet's, if the packet can wait."""
+        time_s, latest = self._source.seconds(packet.pts), self._latest
+        if not (self._source.live and self._is_same and time_s is not None):
+            return None
+        is_plain = self._rate and self._keyframes_are_whole and not self._codec.has_b_frames
+        may_wait = bool(self.is_still and is_plain and self._lost_since is None)
+        if not (self._backlog.holds(packet, time_s, may_wait) and latest):
+            return None
+        latest.pts = packet.pts
+        return latest
+
+    def _decode_after_backlog(self, packet: av.Packet) -> list[av.VideoFrame] | None:
+        self._codec.skip_frame = "NONREF"
+        try:
+            for earlier in self._backlog.take():
+                self._codec.decode(earlier)
+        except av.FFmpegError:
+            return None
+        return self._decode(packet)
+
     def _decode(self, packet: av.Packet) -> list[av.VideoFrame] | None:
         """The frames that this packet releases, or `None` if it is damaged."""
         self._codec.skip_frame = "NONREF" if self._is_spare(packet) else "DEFAULT"
@@ -168,6 +199,8 @@ class VideoReader:
             else:
                 is_key = packet.is_keyframe
             frame.key_frame |= is_key  # type: ignore[misc]  # PyAV's stub lacks the setter.
+            self._keyframes_are_whole &= not is_key or frame.pict_type == PictureType.I
+            self._latest = frame
         return decoded
 
     def _drain(self) -> list[av.VideoFrame]:

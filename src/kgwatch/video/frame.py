@@ -39,8 +39,19 @@ class Display:
             self.width = max(1, round(self.height * aspect))
         self._scalers: dict[tuple[int, int, str], VideoReformatter] = {}
         self._field_pickers: dict[tuple[str, int, int], av.filter.Graph] = {}
+        self._latest: av.VideoFrame | None = None
+        self._pictures: dict[tuple[int, int, bool], np.ndarray] = {}
 
     def picture(self, frame: av.VideoFrame, width: int, height: int, grey: bool) -> np.ndarray:
+        """Read-only. A frame that stands in for others, or is asked for twice, is scaled once."""
+        if frame is not self._latest:
+            self._latest, self._pictures = frame, {}
+        if (key := (width, height, grey)) not in self._pictures:
+            self._pictures[key] = self._picture(frame, *key)
+            self._pictures[key].flags.writeable = False
+        return self._pictures[key]
+
+    def _picture(self, frame: av.VideoFrame, width: int, height: int, grey: bool) -> np.ndarray:
         if self._transposed:
             width, height = height, width
         if frame.interlaced_frame:

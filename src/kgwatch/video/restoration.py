@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 _WHITE, _MOST_GAIN = 160.0, 5.0
-_CLEAN_NOISE = 2.0  # grey levels of median change that need no filter
+CLEAN_NOISE = 2.0  # grey levels of median change that need no filter
 _DENOISING = 1.4  # the strength of non-local means, for each grey level of median change
 _LEAST_EXPOSURE_CHANGE = 2.0  # grey levels
 
@@ -41,7 +41,7 @@ def restore(picture: np.ndarray, gain: float, noise: float) -> np.ndarray:
     """Brighten and denoise uint8 RGB. `noise` is the median change between frames, after gain."""
     if gain > 1:
         picture = (picture * np.float32(gain)).clip(max=255).astype(np.uint8)
-    if noise <= _CLEAN_NOISE:
+    if noise <= CLEAN_NOISE:
         return picture
     frame, graph = av.VideoFrame.from_ndarray(picture, "rgb24"), av.filter.Graph()
     graph.threads = 1

@@ -25,10 +25,11 @@ from kgwatch.video.motion import (
     STATISTICS,
     FrameMotion,
     describe_motion,
+    is_moving,
     measure_motion,
     measure_steadied,
 )
-from kgwatch.video.restoration import brightening, restore
+from kgwatch.video.restoration import CLEAN_NOISE, brightening, restore
 
 _GREY_WIDTH, _GREY_HEIGHT = 160, 128
 _PICTURE_SHORTER_SIDE, _PICTURE_LONGER_SIDE = 360, 1280
@@ -50,8 +51,8 @@ class Sampling(BaseModel):
     """Ticks a second. Motion is measured on the first frame of each tick."""
     ticks_per_sample: int = Field(default=4, alias="ticks_per_glimpse")
     motion_ticks: int = 8
-    crop_ticks: tuple[int, int] = 8, 16
-    full_frame_ticks: tuple[int, int] = Field(default=(16, 48), alias="scene_ticks")
+    crop_ticks: tuple[int, int] = 1, 16
+    full_frame_ticks: tuple[int, int] = Field(default=(48, 128), alias="scene_ticks")
     """The least age at which a changed image is taken again: if that is urgent, and if not."""
     longest_ticks: int = 480
     """The age at which an image is taken again even though nothing seems to have changed."""
@@ -59,8 +60,8 @@ class Sampling(BaseModel):
     changed_levels: float = 8.0
     """A picture has changed when this many cells differ by this many grey levels."""
     new_scene_cells: int = 500
-    """A new full frame is urgent when this many cells have changed, or a still spell ends."""
-    acceleration_rise: float = Field(default=0.2, alias="stir")
+    """A new full frame is urgent when this many cells have changed, or little has moved."""
+    acceleration_rise: float = Field(default=1.1, alias="stir")
     acceleration_samples: int = Field(default=20, alias="stir_glimpses")
     """A new crop is urgent when acceleration rises this far above its mean in this many samples."""
 
@@ -127,6 +128,11 @@ class Sampler:
     def noise(self) -> float:
         """The usual change of a still part of the picture from frame to frame, in grey levels."""
         return statistics.median(self._noises) if len(self._noises) >= _NOISE_SAMPLES / 4 else 0
+
+    @property
+    def is_still(self) -> bool:
+        """Whether nothing has moved in the last second, and there is no noise to keep measuring."""
+        return not any(step.moving.any() or step.noise > CLEAN_NOISE for step in self._steps)
 
     def picture(self) -> np.ndarray:
         """The latest sample's frame as uint8 RGB, reduced, for the encoder and for snapshots."""
@@ -195,8 +201,9 @@ class Sampler:
                 crop = latest = take_crop()
             elif not settings.is_format_1 and has_changed(latest):
                 latest = take_crop()
-            has_woken = was_still and motion.any() and not settings.is_format_1
-            is_urgent = has_woken or has_changed(full_frame, settings.new_scene_cells)
+            # What changes while little moves, such as smoke, may lie outside the crop.
+            is_calm = (was_still or not is_moving(motion[None])[0]) and not settings.is_format_1
+            is_urgent = is_calm or has_changed(full_frame, settings.new_scene_cells)
             if is_stale(full_frame, settings.full_frame_ticks, bool(is_urgent)):
                 full_frame = take(settings.full_frame_side)
         self._sample = Sample(frame.time_s, crop, latest, full_frame, motion)

@@ -1,8 +1,7 @@
 """Finding the spans of a recording in which nothing happens, without decoding them.
 
 A group of pictures is still if its keyframe looks like the next one, and its packets are no larger
-than the previous group's. That takes reading ahead, so it is for files: a live camera whose noise
-hides movement in the packet sizes would alert late.
+than the previous group's. That takes reading ahead, so it is for files.
 """
 
 from collections.abc import Callable, Iterable, Iterator
@@ -18,6 +17,11 @@ LONGEST_S = 2.5
 _GROWTH, _SLACK_BYTES = 1.25, 64
 
 IsSame = Callable[[Frame, Frame], bool]
+
+
+def has_grown(size: int, largest_before: int) -> bool:
+    """Whether a packet holds more than those of the previous group did."""
+    return size > _GROWTH * largest_before + _SLACK_BYTES
 
 
 @dataclass(frozen=True)
@@ -71,7 +75,7 @@ class StillSpans:
         self, group: list[av.Packet], following: av.Packet
     ) -> Iterable[av.Packet | StillSpan]:
         largest = max((packet.size for packet in group[1:]), default=-_SLACK_BYTES)
-        is_even = 0 < largest <= _GROWTH * self._largest_before + _SLACK_BYTES
+        is_even = largest > 0 and not has_grown(largest, self._largest_before)
         self._largest_before = largest
         if not is_even:
             return group

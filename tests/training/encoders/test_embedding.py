@@ -1,15 +1,21 @@
+import os
 import shutil
+import subprocess
+import sys
 from itertools import islice
 
 import numpy as np
 import pytest
 
 from kgwatch.errors import KgwatchError
+from kgwatch.inference.compiled_cache import KEPT
 from kgwatch.inference.encoder import Encoder
 from kgwatch.pipeline.embedding_cache import embed_video, encode_video
 from kgwatch.training.encoders import text
 from kgwatch.training.encoders.cuda import TorchEncoder
 from kgwatch.video.sampler import Sampler
+from kgwatch.video.synthetic.scenes import draw_scene
+from rig.watch import MAIN
 from scripts.ship_phrases import bundled_phrases
 
 
@@ -27,6 +33,45 @@ def test_int8_agrees_with_the_float_tower(encoder, encoder_folder, synthetic):
     assert (crop * float_crop).sum(1).min() > 0.99
     assert (scene * float_scene).sum(1).min() > 0.99
     np.testing.assert_array_equal(motion, float_motion)
+
+
+def test_a_cpu_without_vnni_gives_the_same_scores(bundle_folder, real_data):
+    command = [sys.executable, "-c", MAIN, "score", "--bundle", bundle_folder]
+    command.append(real_data / "ucf-whole" / "RoadAccidents017_x264.mp4")
+    outputs = [
+        subprocess.check_output(command, env=os.environ | {"ONEDNN_MAX_CPU_ISA": isa}, text=True)
+        for isa in ("ALL", "AVX2")
+    ]
+    scores = [
+        np.loadtxt(own.splitlines()[1:], delimiter=",", usecols=(2, 4, 5, 6)) for own in outputs
+    ]
+    assert np.ptp(scores[0][:, 0]) > 0.05
+    np.testing.assert_allclose(*scores, atol=1e-4)
+
+
+def test_a_compiled_encoder_is_cached_and_a_damaged_entry_is_never_run(
+    encoder_folder, tmp_path, monkeypatch
+):
+    def embedding():
+        return Encoder(encoder_folder).embed_image(np.array(draw_scene(0, (224, 224))))
+
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    folder = tmp_path / "kgwatch" / "compiled"
+    folder.mkdir(parents=True)
+    for old in range(KEPT + 1):
+        (folder / f"old.{old}").touch()
+    wanted = embedding()
+    assert len(list(folder.iterdir())) == KEPT
+    (entry,) = folder.glob("[!o]*")
+    written = entry.stat().st_mtime_ns
+    np.testing.assert_array_equal(embedding(), wanted)
+    assert entry.stat().st_mtime_ns == written
+    with entry.open("r+b") as file:
+        file.seek(entry.stat().st_size // 2)
+        file.write(bytes(1_000_000))
+    np.testing.assert_array_equal(embedding(), wanted)
+    monkeypatch.setenv("XDG_CACHE_HOME", os.devnull)
+    np.testing.assert_array_equal(embedding(), wanted)
 
 
 def samples_of(path, encoder, most=None):

@@ -3,7 +3,8 @@ import numpy as np
 import torch
 from torch.nn.functional import cosine_similarity
 
-from kgwatch.training.encoders.towers import ImageTower, load_towers
+from kgwatch.training.encoders.towers import load_towers
+from kgwatch.training.encoders.vision import ImageTower
 
 
 def test_a_picture_embeds_as_a_video_of_it_does_in_the_original(synthetic):

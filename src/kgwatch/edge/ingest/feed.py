@@ -155,7 +155,9 @@ class Feed(threading.Thread):
             if view is not self._view:
                 view = self._view
                 sampler = Sampler(view.sampling, view.ignored)
-            queue(sampler.push(replace(frame, mask=view.hidden)))
+            if sample := sampler.push(replace(frame, mask=view.hidden)):
+                reader.is_still = sampler.is_still
+                queue(sample)
         queue(sampler.finish())
 
     def _checked(self, reader: VideoReader, pace: Pace) -> Iterator[Frame]:

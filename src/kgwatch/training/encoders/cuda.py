@@ -6,7 +6,8 @@ import numpy as np
 import torch
 
 from kgwatch.inference.encoder import Encoder
-from kgwatch.training.encoders.towers import ImageTower, load_towers
+from kgwatch.training.encoders.towers import load_towers
+from kgwatch.training.encoders.vision import ImageTower
 
 
 class TorchEncoder(Encoder):

@@ -11,7 +11,6 @@ from torch import Tensor, nn
 
 from kgwatch.errors import KgwatchError
 from kgwatch.telemetry import switch_off_telemetry
-from kgwatch.training.encoders.xclip import SingleFrameTower
 
 IMAGEBIND = "imagebind"
 _FAMILIES = ("clip", "xclip", "siglip")
@@ -42,34 +41,6 @@ class Towers:
         """(texts, context) token ids to (texts, width) unit vectors."""
         pooled = self.model.get_text_features(input_ids=token_ids).pooler_output
         return nn.functional.normalize(pooled, dim=-1)
-
-
-class ImageTower(nn.Module):
-    """(images, side, side, 3) uint8 RGB to (images, width) vectors, preprocessing included."""
-
-    mean: Tensor
-    std: Tensor
-
-    def __init__(self, towers: Towers) -> None:
-        super().__init__()
-        is_xclip = towers.model.config.model_type == "xclip"
-        self.vision = (SingleFrameTower if is_xclip else _PooledTower)(towers.model.vision_model)
-        self.projection = getattr(towers.model, "visual_projection", nn.Identity())
-        self.register_buffer("mean", 255 * torch.tensor(towers.mean).view(3, 1, 1))
-        self.register_buffer("std", 255 * torch.tensor(towers.std).view(3, 1, 1))
-
-    def forward(self, images: Tensor) -> Tensor:
-        pixels = (images.permute(0, 3, 1, 2).float() - self.mean) / self.std
-        return self.projection(self.vision(pixels))
-
-
-class _PooledTower(nn.Module):
-    def __init__(self, vision: Any) -> None:
-        super().__init__()
-        self.vision = vision
-
-    def forward(self, pixels: Tensor) -> Tensor:
-        return self.vision(pixels).pooler_output
 
 
 def load_towers(name: str, checkpoint: Path | None = None) -> Towers:

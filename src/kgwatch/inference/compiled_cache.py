@@ -1,0 +1,51 @@
+"""Keeping compiled encoders between runs, since compiling one is most of a command's start.
+
+OpenVINO's own cache grows with each copy of a bundle, and would run a damaged entry.
+"""
+
+import hashlib
+import io
+import os
+import zlib
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from kgwatch.files import atomic_write
+
+if TYPE_CHECKING:
+    from openvino import CompiledModel, Core
+
+KEPT = 3
+
+
+def cached(
+    core: "Core", identity: str, options: Mapping[str, object], make: Callable[[], "CompiledModel"]
+) -> "CompiledModel":
+    """For the CPU. An entry's name ends in its checksum. Without a cache, `make` does the work."""
+    import openvino
+
+    machine = [
+        core.get_property("CPU", name) for name in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")
+    ]
+    parts = identity, openvino.__version__, machine, os.environ.get("ONEDNN_MAX_CPU_ISA")
+    key = hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
+    folder = Path(home, "kgwatch", "compiled")
+    with suppress(OSError, RuntimeError):
+        for entry in folder.glob(f"{key}.*"):
+            blob = np.fromfile(entry, np.uint8)
+            if entry.suffix == f".{zlib.crc32(blob):08x}":
+                return core.import_model(openvino.Tensor(blob), "CPU", dict(options))
+            entry.unlink()
+    model = make()
+    with suppress(OSError):
+        model.export_model(content := io.BytesIO())
+        with atomic_write(folder / f"{key}.{zlib.crc32(content.getbuffer()):08x}") as scratch:
+            scratch.write_bytes(content.getbuffer())
+        for entry in sorted(folder.glob("[!.]*"), key=os.path.getmtime)[:-KEPT]:
+            entry.unlink()
+    return model

@@ -103,10 +103,10 @@ class Study:
         self.row("2%, error rate 0.05", self.stream(0.02, error_rate=0.05))
         without = patch.object(evidence, "SUSPICION_WEIGHT", 0)
         self.row("2%, no suspicion in the test", self.stream(0.02), without)
-        self.row("2%, no refinement", self.stream(0.02), patch.object(evidence, "_REFINEMENTS", 0))
         for name, change in {
             "no covariance": patch.object(site, "SHRINKAGE", 1e6),
             "dismissals do not steer": patch.object(adapter, "DISMISSED_WEIGHT", 0),
+            "questions do not age": patch.object(adapter, "AGE_WEIGHT", 0),
         }.items():
             self.row(f"2%, 3 verdicts, {name}", self.stream(0.02, 3), change)
 
@@ -120,6 +120,7 @@ class Study:
             box.adapt()
 
         self.row(f"{CONFIRMED} confirmed incidents", confirm)
+        self.row("the same, with no phrases", confirm, patch.object(site, "PHRASES_WEIGHT", 0))
 
     def controls(self) -> None:
         def third_class(box: SimulatedBox, old: str, new: str) -> None:

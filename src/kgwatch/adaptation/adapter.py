@@ -10,7 +10,7 @@ from kgwatch.adaptation.graph_edit import Examples, GraphEdit
 from kgwatch.adaptation.guard import Guard
 from kgwatch.adaptation.segments import Memory, Segment
 from kgwatch.adaptation.settings import AdaptSettings, load_rule
-from kgwatch.adaptation.site import LEAST_NORMAL, Site, joined
+from kgwatch.adaptation.site import LEAST_NORMAL, PHRASES, Site, joined
 from kgwatch.inference.bundle import Bundle
 from kgwatch.inference.detector import overall_logit
 from kgwatch.inference.graph_state import GraphState, Trend
@@ -19,9 +19,11 @@ from kgwatch.inference.threshold import logit
 
 KNOWN = 0.95
 """Examples that the graph ranks above the other moments with this AUC need no new path."""
-LEAST_HARM = 0.0
-"""Of examples that nobody confirmed, in standard deviations from the camera's other moments."""
+LEAST_HARM = 0.5
+"""The harmful share of the phrases that rise most in examples that nobody confirmed."""
 DISMISSED_WEIGHT = 0.5
+AGE_WEIGHT = 0.2
+"""For each day that a moment has been passed over, in standard deviations of interest."""
 MOST_TESTS = 2
 _MOST_DISMISSED = 16
 
@@ -106,7 +108,7 @@ def learn_unlabelled(site: Site, edit: GraphEdit) -> np.ndarray:
                 tested = _unlike(site, undone, tested)
     for attempt in range(MOST_TESTS):
         p, chosen = _test(site, tested)
-        if p > site.settings.error_rate or len(chosen) < LEAST_EXAMPLES:
+        if p > site.settings.error_rate or len(chosen) < LEAST_EXAMPLES / 2:
             if not attempt:
                 edit.declined.append(_nothing_found(site, tested, p))
             break
@@ -166,6 +168,7 @@ def questions(site: Site, state: GraphState, is_suspect: np.ndarray) -> tuple[st
     new = [t for t in state.trends if not t.confirmed or t.mission not in site.bundle.missions]
     likeness = standardise(site.points @ site.points[site.is_dismissed].sum(0))
     interest = standardise(joined(site.logits, new, site.rows)) - DISMISSED_WEIGHT * likeness
+    interest -= AGE_WEIGHT * site.ages
     is_open = site.is_recent & (overall_logit(site.logits) <= site.limit)
     ranked = (site.moments[n] for n in np.argsort(-interest - is_suspect) if is_open[n])
     ids = [moment.id for moment in ranked if not moment.alerted and moment.id not in site.reviewed]
@@ -181,8 +184,10 @@ def _doubt(site: Site, state: GraphState, trend: Trend, is_example: np.ndarray) 
         return "they have not recurred over several days"
     if site.fills_a_camera(trend):
         return "they fill a camera's whole day, so the scene has changed and not the threat"
-    if site.harms[is_example].mean() < LEAST_HARM:
-        return "they look no more harmful than the rest, so only a verdict can teach them"
+    vocabulary, shifts = site.bundle.vocabulary, site.shifts(site.rows, site.cameras)
+    rising = vocabulary.harmful[vocabulary.by_rise(shifts[is_example].mean(0))[:PHRASES]]
+    if rising.sum() < LEAST_HARM * len(rising):
+        return "everyday phrases describe them best, so only a verdict can teach them"
     return None
 
 

@@ -5,9 +5,8 @@ import numpy as np
 SUSPICION_WEIGHT = 1.0
 """Of a moment's rank in suspicion, beside its likeness to the recent moments."""
 EXAMPLE_SIGMAS = 1.5
-LEAST_EXAMPLES, MOST_EXAMPLES = 4, 48
+LEAST_EXAMPLES, MOST_EXAMPLES = 12, 48
 _TAIL_SIGMAS = 1.0
-_REFINEMENTS = 2
 
 
 def find_trend(
@@ -38,7 +37,8 @@ def find_trend(
         """The statistic for each order of the ages, and the first order's saliences."""
         chance = camera_mean((ages < span).astype(np.float32))
         surplus = (orders < span) - chance
-        salience = standardise(_likeness(points, surplus) + SUSPICION_WEIGHT * suspicion)
+        likeness = standardise(surplus @ points @ points.T - surplus)  # none vouches for itself
+        salience = standardise(likeness + SUSPICION_WEIGHT * suspicion)
         tail = np.maximum(salience - _TAIL_SIGMAS, 0)
         tail -= camera_mean(tail)
         variance = np.square(tail) @ (chance * (1 - chance)).clip(0) + 1e-3
@@ -49,10 +49,8 @@ def find_trend(
     best = np.max([search(shuffled, span)[0] for span in spans], axis=0)
     onsets = [search(ages[None], span) for span in range(1, max(spans) + 1)]
     salience = max(onsets, key=lambda found: found[0][0])[1]
-    examples = _highest(salience)
-    for _ in range(_REFINEMENTS):
-        chosen = np.isin(np.arange(len(ages)), examples).astype(np.float32)
-        examples = _highest(np.where(np.isfinite(salience), _likeness(points, chosen), -np.inf))
+    count = np.clip((salience > EXAMPLE_SIGMAS).sum(), LEAST_EXAMPLES, MOST_EXAMPLES)
+    examples = np.argsort(-salience, kind="stable")[: min(count, np.isfinite(salience).sum())]
     return float(np.mean(best >= best[0] - 1e-4)), examples
 
 
@@ -60,13 +58,3 @@ def standardise(values: np.ndarray) -> np.ndarray:
     if not values.size:
         return values
     return (values - values.mean(-1, keepdims=True)) / (values.std(-1, keepdims=True) + 1e-6)
-
-
-def _likeness(points: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Each point's weighted sum of cosines with the others. It cannot vouch for itself."""
-    return standardise(weights @ points @ points.T - weights)
-
-
-def _highest(salience: np.ndarray) -> np.ndarray:
-    count = np.clip((salience > EXAMPLE_SIGMAS).sum(), LEAST_EXAMPLES, MOST_EXAMPLES)
-    return np.argsort(-salience, kind="stable")[: min(count, np.isfinite(salience).sum())]

@@ -39,7 +39,7 @@ class GraphEdit:
         """A trend that has no path yet."""
         rows = np.array(list(examples.values()), np.float32)
         shift = self._site.shifts(rows, [camera for _, camera in examples]).mean(0)
-        vector = self._site.discriminant(shift, confirmed)
+        vector = self._site.discriminant(shift)
         return Trend(mission, (), False, confirmed, tuple(examples), rows, vector)
 
     def create(self, trend: Trend, reason: str) -> None:

@@ -21,8 +21,12 @@ SHRINKAGE = 10.0
 """What is added to the covariance's diagonal, in mean variances."""
 HARM_WEIGHT = 0.5
 """Of the lexicon's direction from everyday to harmful, beside the examples' or the graph's own."""
+PHRASES, PHRASES_WEIGHT = 12, 0.75
+"""A new path leans toward this many harmful phrases, at this weight beside its examples."""
 ALERT_SIGMAS = 4.0
 """A new path reaches the bundle's threshold this many standard deviations above normal."""
+BELOW_SIGMAS = 0.5
+"""On normal footage it lies this far below the trained graph, whose ranking it then blurs less."""
 RECOGNISED = 0.9
 LEAST_NORMAL, MOST_NORMAL = 16, 448
 
@@ -69,8 +73,8 @@ class Site:
         self._harm = np.zeros(self.width, np.float32)
         if vocabulary.phrases:
             self._harm[: self.bundle.spec.width] = vocabulary.harm()
-        self.harms = standardise(shifts @ self._harm)
-        self.suspicion = standardise(overall_logit(self.logits)) + HARM_WEIGHT * self.harms
+        harms = standardise(shifts @ self._harm)
+        self.suspicion = standardise(overall_logit(self.logits)) + HARM_WEIGHT * harms
 
     def _read_normal(self) -> None:
         shown = {row.tobytes() for segment in self.confirmed for row in segment.features}
@@ -80,7 +84,7 @@ class Site:
         self.normal = np.vstack([self.means(usual), bank], dtype=np.float32)
         self._centre = self.normal.sum(0) / max(len(self.normal), 1)
         level = np.median(self.trained_score(self.normal)) if len(self.normal) else 0.0
-        self.sigma = max(self.limit - float(level), 1.0) / ALERT_SIGMAS
+        self.sigma = max(self.limit - float(level), 1.0) / (ALERT_SIGMAS - BELOW_SIGMAS)
         """One standard deviation of a new path on normal footage, in logits."""
 
     @property
@@ -104,17 +108,23 @@ class Site:
         means = np.array([self._means.get(camera, self._centre) for camera in cameras], np.float32)
         return rows - means.reshape(rows.shape)
 
-    def discriminant(self, shift: np.ndarray, confirmed: bool) -> np.ndarray:
+    def discriminant(self, shift: np.ndarray) -> np.ndarray:
         """A direction, calibrated on normal footage, and then its bias.
 
-        Examples that nobody confirmed may be partly normal, so theirs leans toward harmful phrases.
+        A few examples share their scene as well as their deed. The harmful phrases that rise most
+        in them do not, and carry the lesson to other scenes.
         """
         fitted = shift - self._axes @ (self._damping * (shift @ self._axes))
+        parts, vocabulary = np.array([fitted, 0 * fitted, self._harm]), self.bundle.vocabulary
+        if vocabulary.phrases:
+            order = vocabulary.by_rise(shift)
+            phrases = vocabulary.directions[order[vocabulary.harmful[order]][:PHRASES]]
+            parts[1, : phrases.shape[1]] = phrases.mean(0)
         # Blind to what tells the cameras apart, so that one bias serves them all.
-        parts, apart = np.array([fitted, self._harm]), self.views[1:] - self.views[1:2]
+        apart = self.views[1:] - self.views[1:2]
         parts -= parts @ np.linalg.pinv(apart) @ apart
-        lean = 0 if confirmed else HARM_WEIGHT
-        direction = self._scaled(self._scaled(parts[0]) + lean * self._scaled(parts[1]))
+        weights = np.array([1, PHRASES_WEIGHT, HARM_WEIGHT])
+        direction = self._scaled(weights @ [self._scaled(part) for part in parts])
         bias = self.limit - ALERT_SIGMAS * self.sigma - (self.normal @ direction).mean()
         return np.append(direction, bias).astype(np.float32)
 

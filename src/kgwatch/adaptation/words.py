@@ -50,7 +50,7 @@ def supported_phrases(
         return []
     width = vocabulary.vectors.shape[1]
     appearance = shifts[:, :width]
-    order = np.argsort(-(vocabulary.vectors @ appearance.mean(0)))
+    order = vocabulary.by_rise(shifts.mean(0))
     best = order[np.logical_and.accumulate(vocabulary.harmful[order])]
     rises = appearance @ vocabulary.vectors[best].T
     is_clear = rises.mean(0) > 2 * rises.std(0, ddof=1) / np.sqrt(len(rises))

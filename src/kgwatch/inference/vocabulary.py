@@ -1,10 +1,15 @@
 """Phrases as directions among a model's features."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from functools import cached_property
 
 import numpy as np
 
 from kgwatch.graph.lexicon import EmbedText, load_lexicon
+
+TEMPERATURE = 0.014
+SHRINKAGE = 0.004
+"""What is added to the covariance of the everyday phrases, as a share of their total variance."""
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
@@ -36,8 +41,28 @@ class Vocabulary:
         """The unit direction from everyday phrases to harmful ones."""
         return unit(self.vectors[self.harmful].mean(0) - self.vectors[~self.harmful].mean(0))
 
+    def by_rise(self, shift: np.ndarray) -> np.ndarray:
+        """The phrases' numbers, first that whose similarity a change of features raises most."""
+        return np.argsort(-(self.vectors @ shift[: self.vectors.shape[1]]))
+
+    def off_common(self) -> np.ndarray:
+        """Every text shares the lexicon's mean, and every picture lies at some offset along it."""
+        common = unit(self.centre)
+        return np.eye(len(common)) - np.outer(common, common)
+
+    def whitening(self, everyday: np.ndarray) -> np.ndarray:
+        """Damps what these phrases vary in, such as the place: "cars colliding" loses its road."""
+        covariance = np.cov(everyday.T)
+        shrunk = covariance / covariance.trace() + SHRINKAGE * np.eye(len(covariance))
+        return np.linalg.inv(shrunk) @ self.off_common()
+
+    @cached_property
+    def directions(self) -> np.ndarray:
+        """Each phrase as a concept, in logits."""
+        return unit(self.vectors @ self.whitening(self.vectors[~self.harmful])) / TEMPERATURE
+
     def arrays(self) -> dict[str, np.ndarray]:
-        return vars(self) | {"phrases": np.array(self.phrases, str)}
+        return asdict(self) | {"phrases": np.array(self.phrases, str)}
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, np.ndarray]) -> "Vocabulary":

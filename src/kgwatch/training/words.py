@@ -11,11 +11,8 @@ from kgwatch.graph.lexicon import EmbedText
 from kgwatch.inference.feature_spec import FeatureSpec
 from kgwatch.inference.normalizer import AGITATION_SCALE, EVERYDAY_SCALE, VideoNormalizer
 from kgwatch.inference.threshold import Scale
-from kgwatch.inference.vocabulary import Vocabulary, unit
+from kgwatch.inference.vocabulary import TEMPERATURE, Vocabulary, unit
 
-TEMPERATURE = 0.014
-SHRINKAGE = 0.004
-"""What is added to the covariance of the everyday phrases, as a share of their total variance."""
 AGITATION_WEIGHT = 1.3
 """Logits for each standard deviation of agitation, on a path of concepts that all mean movement."""
 CONTEXT_WEIGHT = 30.0
@@ -73,8 +70,7 @@ class WordModel:
         is_wanted = np.array([concept_key(phrase) in wanted for phrase in vocabulary.phrases])
         everyday = vocabulary.vectors[~vocabulary.harmful & ~is_wanted]
 
-        off_common = _off_common(vocabulary)
-        whitening = _whitening(everyday) @ off_common
+        whitening = vocabulary.whitening(everyday)
         normalizer = VideoNormalizer.with_phrases(
             spec, (unit(everyday @ whitening) / TEMPERATURE).astype(np.float32)
         )
@@ -89,15 +85,8 @@ class WordModel:
         )
         ends = np.cumsum([len(graph.concepts) for graph in graphs])
         settings = unit(np.array([own.mean(0) for own in np.split(concepts, ends[:-1])]))
-        context = CONTEXT_WEIGHT * (settings - settings.mean(0)) @ off_common / scale
+        context = CONTEXT_WEIGHT * (settings - settings.mean(0)) @ vocabulary.off_common() / scale
         return cls(normalizer, paths.astype("f4"), np.pad(context, ((0, 0), (0, 2))).astype("f4"))
-
-
-def lexicon_directions(vocabulary: Vocabulary) -> tuple[np.ndarray, np.ndarray]:
-    """Of the harmful phrases and of the everyday ones, in logits, as float16."""
-    whitening = _whitening(vocabulary.vectors[~vocabulary.harmful]) @ _off_common(vocabulary)
-    directions = (unit(vocabulary.vectors @ whitening) / TEMPERATURE).astype(np.float16)
-    return directions[vocabulary.harmful], directions[~vocabulary.harmful]
 
 
 def scale_of_words(missions: int) -> Scale:
@@ -107,18 +96,6 @@ def scale_of_words(missions: int) -> Scale:
     give chance more tries, though not independent ones. docs/method.md says how it was measured.
     """
     return Scale.with_threshold(2.5 + math.log(missions) / 2, spread=0.4)
-
-
-def _off_common(vocabulary: Vocabulary) -> np.ndarray:
-    """Every text shares the lexicon's mean, and every picture lies at some offset along it."""
-    common = unit(vocabulary.centre)
-    return np.eye(len(common)) - np.outer(common, common)
-
-
-def _whitening(everyday: np.ndarray) -> np.ndarray:
-    """Damps what everyday phrases vary in, such as the place: "cars colliding" loses its road."""
-    covariance = np.cov(everyday.T)
-    return np.linalg.inv(covariance / covariance.trace() + SHRINKAGE * np.eye(len(covariance)))
 
 
 def _movement(concepts: np.ndarray, moving: np.ndarray, still: np.ndarray) -> np.ndarray:

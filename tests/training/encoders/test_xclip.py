@@ -14,7 +14,8 @@ def test_a_picture_embeds_as_a_video_of_it_does_in_the_original(synthetic):
         with av.open(synthetic / label / "000.mp4") as video:
             pictures.append(next(video.decode(video=0)).reformat(224, 224, "rgb24").to_ndarray())
     images = torch.from_numpy(np.stack(pictures))
-    pixels = (images.permute(0, 3, 1, 2) - tower.mean) / tower.std
+    pixels = (images / 255 - torch.tensor(towers.mean)) / torch.tensor(towers.std)
+    pixels = pixels.permute(0, 3, 1, 2)
     frames = towers.model.config.vision_config.num_frames
     original = towers.model.vision_model(pixels.repeat_interleave(frames, 0)).pooler_output
     wanted, found = towers.model.visual_projection(original[::frames]), tower(images)

@@ -77,11 +77,22 @@ class Int8Linear(nn.Module):
         products = functional.conv2d(picture, self._levels.float() * self._step)
         return (products.permute(0, 2, 3, 1)[:, 0] - self._offset) * step + self._bias
 
+    def in_float(self) -> nn.Linear:
+        """The same rounded weights, for activations that are not rounded."""
+        weight = self._rotated((self._levels * self._step).flatten(1)) * self._gain
+        return linear_of(weight, self._bias - weight @ self._centre)
+
     def _rotated(self, rows: Tensor) -> Tensor:
         if self._rotation is None:
             return rows
         blocks = rows.reshape(-1, len(self._rotation))
         return functional.linear(blocks, self._rotation.to(rows.dtype)).reshape(rows.shape)
+
+
+def linear_of(weight: Tensor, bias: Tensor) -> nn.Linear:
+    linear = nn.Linear(weight.shape[1], len(weight), device="meta")
+    linear.weight, linear.bias = nn.Parameter(weight), nn.Parameter(bias)
+    return linear.requires_grad_(False)
 
 
 def _hadamard(size: int) -> Tensor:

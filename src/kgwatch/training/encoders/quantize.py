@@ -18,7 +18,6 @@ from kgwatch.training.encoders.int8 import Int8Linear
 from kgwatch.training.encoders.merging import Tokens
 from kgwatch.training.encoders.text import TextEncoder
 from kgwatch.training.encoders.vision import ImageTower
-from kgwatch.training.words import lexicon_directions
 from kgwatch.video.sampler import Sampling
 from kgwatch.video.synthetic.scenes import draw_scene
 
@@ -28,19 +27,20 @@ _SCENES = 4
 def build_encoder(text: TextEncoder, folder: Path) -> FeatureSpec:
     """Of the model that `text` belongs to."""
     tower = ImageTower(text.towers)
-    _quantize(tower)
+    quantize(tower)
     with atomic_folder(folder) as scratch:
         width = _export(tower, scratch / MODEL_FILE)
         weights = file_hash((scratch / MODEL_FILE).with_suffix(".bin"))
         sampling = Sampling(crop_side=tower.side, scene_side=tower.side)
         spec = FeatureSpec(name=text.name, width=width, weights=weights, sampling=sampling)
         write_json(scratch / SPEC_FILE, spec.model_dump())
-        harmful, everyday = lexicon_directions(Vocabulary.embed(text, width))
-        np.savez(scratch / PHRASES_FILE, harmful=harmful, everyday=everyday)
+        vocabulary = Vocabulary.embed(text, width)
+        phrases, harmful = vocabulary.directions.astype(np.float16), vocabulary.harmful
+        np.savez(scratch / PHRASES_FILE, harmful=phrases[harmful], everyday=phrases[~harmful])
     return spec
 
 
-def _quantize(tower: ImageTower) -> None:
+def quantize(tower: ImageTower, only_weights: bool = False) -> None:
     """In double precision, a layer at a time, so that every CPU arrives at the same weights."""
     scenes = [draw_scene(scene, (tower.side, tower.side)) for scene in range(_SCENES)]
     tokens = Tokens(copy.deepcopy(tower.patches).double()(torch.tensor(np.array(scenes))))
@@ -52,8 +52,8 @@ def _quantize(tower: ImageTower) -> None:
             linear.register_forward_pre_hook(lambda own, given: inputs.update({own: given[0]}))
         tokens = precise(tokens)
         for name, linear in linears.items():
-            is_sparse = linear is precise.contract
-            layer.set_submodule(name, Int8Linear(linear, inputs.pop(linear), is_sparse))
+            rounded = Int8Linear(linear, inputs.pop(linear), is_sparse=linear is precise.contract)
+            layer.set_submodule(name, rounded.in_float() if only_weights else rounded)
 
 
 def _export(tower: ImageTower, path: Path) -> int:

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from kgwatch.training.encoders.int8 import EXACT, exact_sum, peak_of
+from kgwatch.training.encoders.int8 import EXACT, exact_sum, linear_of, peak_of
 from kgwatch.training.encoders.merging import Tokens, merge
 from kgwatch.training.encoders.towers import Towers
 
@@ -56,7 +56,7 @@ class _Layer(nn.Module):
         attention = layer.self_attn
         parts = attention.q_proj, attention.k_proj, attention.v_proj
         self.attention_norm, self.mlp_norm = _Norm(layer.layer_norm1), _Norm(layer.layer_norm2)
-        self.query_key_value = _linear(
+        self.query_key_value = linear_of(
             torch.cat([part.weight for part in parts]), torch.cat([part.bias for part in parts])
         )
         self.mix, self.expand, self.contract = attention.out_proj, layer.mlp.fc1, layer.mlp.fc2
@@ -130,7 +130,7 @@ class _Message(nn.Module):
         value, output = layer.message_attn.v_proj, layer.message_attn.out_proj
         weight = output.weight.double()
         bias = weight @ value.bias.double() + output.bias
-        self.hear = _linear((weight @ value.weight.double()).float(), bias.float())
+        self.hear = linear_of((weight @ value.weight.double()).float(), bias.float())
 
     def forward(self, class_token: Tensor) -> Tensor:
         message = self.send(class_token)
@@ -148,12 +148,6 @@ class _Norm(nn.Module):
         mean = exact_sum(tokens, peak) * self._share
         variance = (exact_sum(tokens * tokens, peak * peak) * self._share - mean * mean).relu()
         return (tokens - mean) * (variance + self._epsilon).rsqrt() * self.weight + self.bias
-
-
-def _linear(weight: Tensor, bias: Tensor) -> nn.Linear:
-    linear = nn.Linear(weight.shape[1], len(weight), device="meta")
-    linear.weight, linear.bias = _fixed(weight), _fixed(bias)
-    return linear
 
 
 def _fixed(values: Tensor) -> nn.Parameter:

@@ -57,6 +57,19 @@ def test_a_confirmation_outlives_its_event_but_can_be_taken_back(site):
     assert site.box.graph_state.missions == ["Stealing"]
 
 
+def test_confirming_what_a_learned_path_detects_names_it_and_loses_no_alert(site):
+    site.watch(10, door=site.clip)
+    site.watch(6, door=site.film(Explosion=0.1))
+    assert site.box.adapt().accepted
+    clips = [site.clip("Explosion") for _ in range(60)]
+    alerting = [clip for clip in clips if site.peak(clip) > site.box.bundle.threshold]
+    for clip in sorted(alerting, key=site.peak)[-3:]:
+        site.review(clip, True, "Blast", alerted=True)
+    assert site.box.adapt().accepted
+    assert site.box.graph_state.titles == ("Stealing", "Blast")
+    assert min(map(site.peak, alerting)) > site.box.bundle.threshold
+
+
 def test_more_confirmations_than_a_path_holds_are_learned_once(site):
     confirm(site, "Explosion", "Blast", 60)
     assert [site.box.adapt().accepted for _ in range(3)] == [True, False, False]

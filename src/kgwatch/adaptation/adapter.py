@@ -10,7 +10,8 @@ from kgwatch.adaptation.graph_edit import Examples, GraphEdit
 from kgwatch.adaptation.guard import Guard
 from kgwatch.adaptation.segments import Memory, Segment
 from kgwatch.adaptation.settings import AdaptSettings, load_rule
-from kgwatch.adaptation.site import LEAST_NORMAL, PHRASES, Site, joined
+from kgwatch.adaptation.site import LEAST_NORMAL, Site, joined
+from kgwatch.adaptation.words import LEAST_HARM, rising_phrases
 from kgwatch.inference.bundle import Bundle
 from kgwatch.inference.detector import overall_logit
 from kgwatch.inference.graph_state import GraphState, Trend
@@ -19,8 +20,6 @@ from kgwatch.inference.threshold import logit
 
 KNOWN = 0.95
 """Examples that the graph ranks above the other moments with this AUC need no new path."""
-LEAST_HARM = 0.5
-"""The harmful share of the phrases that rise most in examples that nobody confirmed."""
 DISMISSED_WEIGHT = 0.5
 AGE_WEIGHT = 0.2
 """For each day that a moment has been passed over, in standard deviations of interest."""
@@ -184,9 +183,8 @@ def _doubt(site: Site, state: GraphState, trend: Trend, is_example: np.ndarray) 
         return "they have not recurred over several days"
     if site.fills_a_camera(trend):
         return "they fill a camera's whole day, so the scene has changed and not the threat"
-    vocabulary, shifts = site.bundle.vocabulary, site.shifts(site.rows, site.cameras)
-    rising = vocabulary.harmful[vocabulary.by_rise(shifts[is_example].mean(0))[:PHRASES]]
-    if rising.sum() < LEAST_HARM * len(rising):
+    shift = site.shifts(site.rows[is_example], site.cameras[is_example]).mean(0)
+    if rising_phrases(site.bundle.vocabulary, shift)[1] < LEAST_HARM:
         return "everyday phrases describe them best, so only a verdict can teach them"
     return None
 

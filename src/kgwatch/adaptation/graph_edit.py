@@ -51,6 +51,10 @@ class GraphEdit:
             replaced += [old for old in trends if old.confirmed and old.mission == trend.mission]
         elif replaced:
             trend = replace(trend, mission=replaced[0].mission)
+        for old in replaced if trend.confirmed else ():
+            is_news = [not old.confirmed or source not in old.sources for source in trend.sources]
+            if any(is_news) and np.median(old.logits(trend.examples[is_news])) > site.limit:
+                trend = replace(trend, vector=old.vector)  # It works, so verdicts only name it.
         is_trained = trend.confirmed and trend.mission in site.bundle.missions
         if is_trained and site.recognises(site.trained_score, trend.examples):
             # The graph all but had them, so the path is only as strong as they need.

@@ -7,6 +7,7 @@ import numpy as np
 from kgwatch.adaptation.evidence import standardise
 from kgwatch.adaptation.segments import Memory, Segment
 from kgwatch.adaptation.settings import AdaptSettings
+from kgwatch.adaptation.words import rising_phrases
 from kgwatch.inference.bundle import Bundle
 from kgwatch.inference.detector import overall_logit, run_logits
 from kgwatch.inference.graph_state import GraphState, Trend
@@ -21,8 +22,8 @@ SHRINKAGE = 10.0
 """What is added to the covariance's diagonal, in mean variances."""
 HARM_WEIGHT = 0.5
 """Of the lexicon's direction from everyday to harmful, beside the examples' or the graph's own."""
-PHRASES, PHRASES_WEIGHT = 12, 0.75
-"""A new path leans toward this many harmful phrases, at this weight beside its examples."""
+PHRASES_WEIGHT = 0.75
+"""Of the phrases that rise in a path's examples, beside the examples' own direction."""
 ALERT_SIGMAS = 4.0
 """A new path reaches the bundle's threshold this many standard deviations above normal."""
 BELOW_SIGMAS = 0.5
@@ -117,8 +118,7 @@ class Site:
         fitted = shift - self._axes @ (self._damping * (shift @ self._axes))
         parts, vocabulary = np.array([fitted, 0 * fitted, self._harm]), self.bundle.vocabulary
         if vocabulary.phrases:
-            order = vocabulary.by_rise(shift)
-            phrases = vocabulary.directions[order[vocabulary.harmful[order]][:PHRASES]]
+            phrases = vocabulary.directions[rising_phrases(vocabulary, shift)[0]]
             parts[1, : phrases.shape[1]] = phrases.mean(0)
         # Blind to what tells the cameras apart, so that one bias serves them all.
         apart = self.views[1:] - self.views[1:2]

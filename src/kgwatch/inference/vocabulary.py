@@ -41,10 +41,6 @@ class Vocabulary:
         """The unit direction from everyday phrases to harmful ones."""
         return unit(self.vectors[self.harmful].mean(0) - self.vectors[~self.harmful].mean(0))
 
-    def by_rise(self, shift: np.ndarray) -> np.ndarray:
-        """The phrases' numbers, first that whose similarity a change of features raises most."""
-        return np.argsort(-(self.vectors @ shift[: self.vectors.shape[1]]))
-
     def off_common(self) -> np.ndarray:
         """Every text shares the lexicon's mean, and every picture lies at some offset along it."""
         common = unit(self.centre)

@@ -1,8 +1,8 @@
 """The packets of a still live camera, which wait undecoded until they are wanted.
 
 A packet that has grown shows movement, and the backlog is decoded at once. Otherwise the next
-keyframe makes it needless. Sensor noise can hide movement in the packets' sizes, so a noisy stream's
-packets wait only in the last second before a keyframe. No event is then noticed later than that.
+keyframe makes it needless. Sensor noise can hide movement in the packets' sizes, so there they
+wait only in the last second before a keyframe. No event is then noticed later than that.
 """
 
 import math

@@ -20,6 +20,7 @@ from kgwatch.pipeline.footage import embed_videos
 from kgwatch.telemetry import switch_off_telemetry
 from kgwatch.training.encoders.text import TextEncoder
 from kgwatch.training.settings import TrainSettings
+from rig.sampling import without_skipping
 
 
 def graphs_of(missions: list[str]) -> list[ConceptGraph]:
@@ -38,7 +39,7 @@ class Footage:
     def without_skipping(self, examples: list[Example]) -> list[Example]:
         """With both images encoded afresh at every sample."""
         encoder = Encoder(paths.ENCODER)
-        encoder.sampling = encoder.sampling.without_skipping()
+        encoder.sampling = without_skipping(encoder.sampling)
         videos = [example.video for example in examples]
         return [Example(v, embed_video(v.path, encoder, paths.cache("unskipped"))) for v in videos]
 

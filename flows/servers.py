@@ -7,6 +7,8 @@ import sys
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from functools import partial
+from importlib import import_module
 from typing import Any
 
 import httpx
@@ -82,8 +84,10 @@ def _place() -> httpx.URL:
 @contextmanager
 def _started(command: Sequence[str], port: int) -> Iterator[None]:
     api, command = f"http://{HOST}:{port}/api", [*command, "--host", HOST, "--port", str(port)]
+    # The server takes about as long to start as torch and PyG take to import.
+    meanwhile = partial(import_module, "kgwatch.training.loop")
     with (
-        tethered_server("Prefect", command, {"PREFECT_API_URL": api}, f"{api}/health"),
+        tethered_server("Prefect", command, {"PREFECT_API_URL": api}, f"{api}/health", meanwhile),
         temporary_settings({"api.url": api}),
     ):
         try:

@@ -7,6 +7,7 @@ from kgwatch.video.flow import cell_means
 from kgwatch.video.mask import NO_MASK, Mask, rectangle
 from kgwatch.video.sampler import Sampler, Sampling
 from kgwatch.video.synthetic import Event, draw_video
+from rig.sampling import without_skipping
 
 
 def sampled(path, settings=Sampling(), mask=NO_MASK):  # noqa: B008
@@ -49,7 +50,7 @@ def test_steady_activity_is_encoded_less_often_than_its_outbreak(tmp_path):
 
 def test_skipping_does_not_hide_slow_smoke(tmp_path):
     path = draw_video(tmp_path / "v.mp4", [Event("Smoke", 2)], 40, fps=8)
-    skipped, full = sampled(path), sampled(path, Sampling().without_skipping())
+    skipped, full = sampled(path), sampled(path, without_skipping(Sampling()))
     grown = distance(full[0].full_frame, full[-1].full_frame)
     lag = max(distance(a.full_frame, b.full_frame) for a, b in zip(skipped, full, strict=True))
     assert lag < grown / 2

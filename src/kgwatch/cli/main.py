@@ -1,6 +1,8 @@
 """The entry point. Commands import what they need only when they run, so `--help` is instant."""
 
 import argparse
+import atexit
+import gc
 import logging
 import os
 import re
@@ -32,6 +34,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     args = build_parser().parse_args(arguments)
     switch_off_telemetry()
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # more only spin on our small matrices
+    atexit.register(gc.freeze)  # or Python searches all that was imported for garbage as it exits
     show_log()
     try:
         args.handler(args)

@@ -33,19 +33,22 @@ def cached(
     ]
     parts = identity, openvino.__version__, machine, os.environ.get("ONEDNN_MAX_CPU_ISA")
     key = hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
-    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
-    folder = Path(home, "kgwatch", "compiled")
     with suppress(OSError, RuntimeError):
-        for entry in folder.glob(f"{key}.*"):
+        for entry in _folder().glob(f"{key}.*"):
             blob = np.fromfile(entry, np.uint8)
-            if entry.suffix == f".{zlib.crc32(blob):08x}":
+            if entry.suffix == f".{zlib.crc32(blob.data):08x}":
                 return core.import_model(openvino.Tensor(blob), "CPU", dict(options))
             entry.unlink()
     model = make()
-    with suppress(OSError):
+    with suppress(OSError, RuntimeError):
+        folder = _folder()
         model.export_model(content := io.BytesIO())
         with atomic_write(folder / f"{key}.{zlib.crc32(content.getbuffer()):08x}") as scratch:
             scratch.write_bytes(content.getbuffer())
         for entry in sorted(folder.glob("[!.]*"), key=os.path.getmtime)[:-KEPT]:
             entry.unlink()
     return model
+
+
+def _folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "kgwatch", "compiled")

@@ -4,7 +4,7 @@ import itertools
 import os
 import threading
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -87,15 +87,21 @@ class Encoder:
         return VideoReader(path, fps=fps, aspect=aspect, **self.sampling.reading)
 
     def embed_frames(
-        self,
-        frames: Iterable[Frame],
-        at_once: int = _SAMPLES_AT_ONCE,
-        sampler: Sampler | None = None,
+        self, frames: Iterable[Frame], sampler: Sampler | None = None
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """The times and feature rows of one camera's frames, in batches to fill the cores."""
+        """The times and feature rows of a recording's frames. To fill the cores, they come in
+        batches, and each is encoded while the next is decoded."""
         samples = (sampler or Sampler(self.sampling)).samples(frames)
-        while batch := list(itertools.islice(samples, at_once)):
-            yield np.array([sample.time_s for sample in batch]), self.embed(batch)
+        started: list[Future[tuple[np.ndarray, np.ndarray]]] = []
+        with ThreadPoolExecutor(1, "batch") as ahead:
+            while batch := list(itertools.islice(samples, _SAMPLES_AT_ONCE)):
+                started.append(ahead.submit(self.embed_timed, batch))
+                if len(started) > 1:
+                    yield started.pop(0).result()
+            yield from (last.result() for last in started)
+
+    def embed_timed(self, samples: Sequence[Sample]) -> tuple[np.ndarray, np.ndarray]:
+        return np.array([sample.time_s for sample in samples]), self.embed(samples)
 
 
 def _read_phrases(folder: Path) -> list[np.ndarray]:

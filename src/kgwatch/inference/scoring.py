@@ -42,8 +42,9 @@ def score_video(
 
 def score_frames(frames: Iterable[tuple[float, np.ndarray]], bundle: Bundle) -> Iterator[Reading]:
     """Score one camera's (seconds, RGB picture) pairs as they come. Times count from the first."""
-    batches = bundle.shared_encoder.embed_frames(_as_frames(frames), at_once=1)
-    return RecordedCamera(bundle).readings(batches)
+    encoder = bundle.shared_encoder
+    samples = Sampler(encoder.sampling).samples(_as_frames(frames))
+    return RecordedCamera(bundle).readings(encoder.embed_timed([sample]) for sample in samples)
 
 
 class RecordedCamera:

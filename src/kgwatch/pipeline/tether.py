@@ -3,6 +3,8 @@
 The server's standard input is a pipe from that command, which the system closes when it dies.
 """
 
+import atexit
+import gc
 import os
 import runpy
 import signal
@@ -11,7 +13,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from urllib.request import ProxyHandler, build_opener
 
@@ -35,7 +37,11 @@ def free_port(port: int = 0, advice: str = "") -> int:
 
 @contextmanager
 def tethered_server(
-    name: str, command: Sequence[str], variables: Mapping[str, str], health_url: str
+    name: str,
+    command: Sequence[str],
+    variables: Mapping[str, str],
+    health_url: str,
+    meanwhile: Callable[[], object] = lambda: None,
 ) -> Iterator[subprocess.Popen[bytes]]:
     """Run `python -m COMMAND`, and enter once `health_url` answers."""
     with subprocess.Popen(
@@ -45,11 +51,12 @@ def tethered_server(
         stdout=subprocess.DEVNULL,
         start_new_session=True,  # so that after Ctrl-C the command can still talk to it
     ) as server:
+        meanwhile()
         deadline = time.monotonic() + _START_S
         while not _answers(health_url):
             if server.poll() is not None or time.monotonic() > deadline:
                 raise KgwatchError(f"the {name} server did not start")
-            time.sleep(0.2)
+            time.sleep(0.05)
         yield server
 
 
@@ -68,5 +75,6 @@ def _stop_when_let_go() -> None:
 
 if __name__ == "__main__":
     threading.Thread(target=_stop_when_let_go, daemon=True).start()
+    atexit.register(gc.freeze)
     del sys.argv[0]
     runpy.run_module(sys.argv[0], run_name="__main__", alter_sys=True)

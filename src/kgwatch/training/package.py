@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Sequence
 from dataclasses import asdict, replace
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -20,12 +21,13 @@ from kgwatch.inference.threshold import Scale, logit, probability
 from kgwatch.training.export import export_forward
 from kgwatch.training.trained import Trained
 from kgwatch.training.words import scale_of_words
+from kgwatch.video.sampler import Sampler
 
 SCORE_TOLERANCE = 0.01
 ALERT_TOLERANCE = 0.001
 """Alerts may differ only on a sample that scores this near to the threshold."""
-EMBEDDING_TOLERANCE = 0.1
-"""Another kind of CPU moves an embedding by about 0.03, and the next crop of a video by 0.3."""
+EMBEDDING_TOLERANCE = 0.2
+"""Other arithmetic, as on Arm, moves an embedding by about 0.1, and a video's next crop by 0.3."""
 CHECKED_VIDEOS, CHECKED_SAMPLES = 4, 32
 
 
@@ -128,7 +130,8 @@ def _decoded(example: Example, bundle: Bundle) -> FeatureSequence:
     """The video's start through the bundle's encoder, which must see what training saw."""
     encoder, cached = bundle.shared_encoder, example.sequence.features[:CHECKED_SAMPLES]
     with encoder.open(example.video.path) as reader:
-        times, rows = next(encoder.embed_frames(reader, CHECKED_SAMPLES))
+        samples = Sampler(encoder.sampling).samples(reader)
+        times, rows = encoder.embed_timed(list(islice(samples, CHECKED_SAMPLES)))
     if rows.shape == cached.shape:
         pairs = zip(bundle.spec.split(rows), bundle.spec.split(cached), strict=True)
         if all(np.median(np.linalg.norm(a - b, axis=1)) < EMBEDDING_TOLERANCE for a, b in pairs):

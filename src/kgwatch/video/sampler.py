@@ -80,11 +80,6 @@ class Sampling(BaseModel):
         difference = brightening(after) * cell_means(np.abs(after - before))
         return bool(np.count_nonzero(difference > self.changed_levels) < self.changed_cells)
 
-    def without_skipping(self) -> "Sampling":
-        """Both images at every sample: what skipping is measured against."""
-        always = {"crop_ticks": (0, 0), "full_frame_ticks": (0, 0), "changed_cells": 0}
-        return self.model_copy(update=always)
-
 
 @dataclass(eq=False)
 class EncoderImage:

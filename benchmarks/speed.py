@@ -17,7 +17,7 @@ import psutil
 
 from benchmarks import baseline
 from benchmarks.timing import Cost, command, report
-from benchmarks.videos import as_a_camera_sends_it, mostly_idle, repeated
+from benchmarks.videos import as_a_camera_sends_it, mostly_idle, repeated, with_noise_reduction
 from kgwatch.pipeline import paths
 from kgwatch.telemetry import switch_off_telemetry
 from kgwatch.video.synthetic import draw_video
@@ -110,7 +110,13 @@ class Speed:
     def live(self) -> None:
         """A camera runs for months, so neither side's start counts here."""
         start = self.baseline(self.siglip, [])
-        for name, video in (("320x240", self.idle), ("1080p", self.full_hd(self.idle, 60))):
+        clean = with_noise_reduction(self.idle, self.scratch / "clean.mp4", "320:240")
+        for name, video in {
+            "320x240": self.idle,
+            "1080p": self.full_hd(self.idle, 60),
+            "320x240, noise reduced": clean,
+            "1080p, noise reduced": with_noise_reduction(clean, clean.with_stem("hd"), "1920:1080"),
+        }.items():
             cpu_s, _, lag_s, _ = self.streamed(video, 1)
             pair = self.baseline(self.siglip, [video]) - start, cpu_s
             report(f"watch, mostly idle, {name}, lag at most {lag_s:.1f} s", [pair])
@@ -118,10 +124,9 @@ class Speed:
     def cameras(self) -> None:
         busy = self.data / "stores" / "Shoplifting013.mp4"
         for name, video, count in (
-            ("mostly idle 320x240", self.idle, 24),
-            ("mostly idle 1080p", self.full_hd(self.idle, 60), 8),
-            ("busy 320x240", busy, 10),
-            ("mostly idle 320x240", self.idle, 32),
+            ("busy 320x240", busy, 16),
+            ("mostly idle 1080p", self.full_hd(self.idle, 60), 14),
+            ("mostly idle 320x240", self.idle, 48),
             ("mostly idle 320x240", self.idle, 64),
         ):
             cpu_s, dropped, lag_s, memory = self.streamed(video, count)

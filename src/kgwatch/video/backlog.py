@@ -14,37 +14,44 @@ from kgwatch.video.still_spans import LONGEST_S, has_grown
 _LATEST_NOTICE_S = 1.0
 _NOISELESS_SHARE = 0.01
 """Of the keyframe's size. In packets this small, a passer-by cannot hide."""
+_PATTERN_PACKETS = 4
+"""Encoders repeat a pattern of larger and smaller packets, of up to this length."""
+_MOST_PACKETS = 1000
 
 
 class Backlog:
     """For streams without reordered frames."""
 
     def __init__(self) -> None:
-        self.packets: list[av.Packet] = []
+        self._packets: list[av.Packet] = []
         self._key_s, self._next_key_s, self._key_size = -math.inf, math.inf, 0
-        self._largest, self._was_still = 0, False
-        self._largest_before: int | None = None
-        """None unless the whole of the previous group was still."""
+        self._sizes: list[int] = []
+        self._was_still = False
+        self._sizes_before: list[int] = []
+        """Of the previous group, if all of it was still."""
 
     def holds(self, packet: av.Packet, time_s: float, is_still: bool) -> bool:
         """Offer each packet in turn. If one is not held, decode `take()` before it."""
         if packet.is_keyframe:
-            self.packets = []
             self._key_s, self._next_key_s = time_s, 2 * time_s - self._key_s
-            self._largest_before = self._largest if self._was_still else None
-            self._key_size, self._largest, self._was_still = packet.size, 0, True
+            self._sizes_before = self._sizes if self._was_still else []
+            self._packets, self._sizes, self._was_still, self._key_size = [], [], True, packet.size
             return False
-        self._largest = max(self._largest, packet.size)
-        self._was_still &= is_still
-        before = self._largest_before
-        if before is None or not self._was_still or has_grown(self._largest, before):
+        # The packets that follow a keyframe are large, as they refine it.
+        before = max(self._sizes_before[max(0, len(self._sizes) - _PATTERN_PACKETS) :], default=0)
+        self._was_still &= is_still and len(self._sizes) < _MOST_PACKETS
+        if not self._was_still:
             return False
-        patience_s = LONGEST_S if before < _NOISELESS_SHARE * self._key_size else _LATEST_NOTICE_S
-        if not 0 < self._next_key_s - time_s <= patience_s:
+        self._sizes.append(packet.size)
+        if not before or has_grown(packet.size, before):
+            self._sizes_before = []
             return False
-        self.packets.append(packet)
+        is_noisy = has_grown(before, round(_NOISELESS_SHARE * self._key_size))
+        if not 0 < self._next_key_s - time_s <= (_LATEST_NOTICE_S if is_noisy else LONGEST_S):
+            return False
+        self._packets.append(packet)
         return True
 
     def take(self) -> list[av.Packet]:
-        packets, self.packets = self.packets, []
+        packets, self._packets = self._packets, []
         return packets

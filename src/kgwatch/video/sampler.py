@@ -135,12 +135,16 @@ class Sampler:
             self._picture = self.frames[-1].rgb(*_reduced_size(self.frames[-1]))
         return self._picture
 
+    def is_due(self, frame: Frame) -> bool:
+        """Whether pushing this frame gives a sample. Pushing any other costs next to nothing."""
+        return int(frame.time_s * self._settings.rate) >= self._due
+
     def push(self, frame: Frame) -> Sample | None:
         if (tick := int(frame.time_s * self._settings.rate)) <= self._tick:
             return None
         self._tick = tick
         self._waiting.append(frame)
-        if tick < self._due:
+        if not self.is_due(frame):
             return None
         period = self._settings.ticks_per_sample
         self._due += ((tick - self._due) // period + 1) * period

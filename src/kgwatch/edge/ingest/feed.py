@@ -3,10 +3,12 @@
 import itertools
 import logging
 import math
+import os
 import threading
 import time
 from collections import deque
 from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -34,6 +36,8 @@ MAX_LAG_S = 15.0
 _FIRST_RETRY_S, _LONGEST_RETRY_S = 0.5, 30.0
 _STEADY_S = 10.0
 _RATE_FRAMES = 40
+_SAMPLING = threading.Semaphore(max(1, (os.cpu_count() or 1) // 2))
+"""Feeds take turns, or the one scoring thread would get no more of the interpreter than each."""
 
 
 @dataclass(frozen=True)
@@ -142,23 +146,23 @@ class Feed(threading.Thread):
         pace, view = Pace(), self._view
         sampler = Sampler(view.sampling, view.ignored)
 
-        def queue(sample: Sample | None) -> None:
-            if sample:
-                due = pace.origin + sample.time_s if self.source.live else time.monotonic()
-                view.noise = sampler.noise
-                picture = sampler.picture()
-                jpegs = tuple(map(to_jpeg_frame, sampler.frames))
-                queued = QueuedSample(sample, picture, jpegs, self.attempts, due, view.sampling)
-                self._inbox.put(self.lane, queued)
+        def queued(sample: Sample) -> QueuedSample:
+            due = pace.origin + sample.time_s if self.source.live else time.monotonic()
+            view.noise, reader.is_still = sampler.noise, sampler.is_still
+            picture, jpegs = sampler.picture(), tuple(map(to_jpeg_frame, sampler.frames))
+            return QueuedSample(sample, picture, jpegs, self.attempts, due, view.sampling)
 
         for frame in self._checked(reader, pace):
             if view is not self._view:
                 view = self._view
                 sampler = Sampler(view.sampling, view.ignored)
-            if sample := sampler.push(replace(frame, mask=view.hidden)):
-                reader.is_still = sampler.is_still
-                queue(sample)
-        queue(sampler.finish())
+            with _SAMPLING if sampler.is_due(frame) else nullcontext():
+                sample = sampler.push(replace(frame, mask=view.hidden))
+                ready = sample and queued(sample)
+            if ready:
+                self._inbox.put(self.lane, ready)
+        if last := sampler.finish():
+            self._inbox.put(self.lane, queued(last))
 
     def _checked(self, reader: VideoReader, pace: Pace) -> Iterator[Frame]:
         """The frames, while an eye is kept on their lag, their gaps and what they show."""
@@ -174,7 +178,8 @@ class Feed(threading.Thread):
                 raise KgwatchError("decoding fell behind the camera, so the backlog was dropped")
             times.append(frame.time_s)
             if second != (second := int(frame.time_s)):
-                self._judge(frame, times, now if self.source.live else frame.time_s)
+                with _SAMPLING:
+                    self._judge(frame, times, now if self.source.live else frame.time_s)
             self._last_frame = now, wall_time()
             self._count_gaps(reader)
             yield frame

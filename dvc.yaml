@@ -16,7 +16,6 @@ stages:
     - src/kgwatch/pipeline/paths.py
     - src/kgwatch/pipeline/stages/prepare.py
     - src/kgwatch/training/encoders
-    - src/kgwatch/training/words.py
     - src/kgwatch/video
     - src/kgwatch/yaml_tree.py
     params:

@@ -135,8 +135,10 @@ class Study:
 
     def quiet(self) -> None:
         """In a year of new footage, a video returns only once the box has forgotten it."""
-        labels = zip(("Stealing", "Robbery", "Burglary"), SEEDS, strict=True)
-        for (label, seed), is_new in itertools.product(labels, (False, True)):
+        is_large = self.data == "ucf-i3d"
+        others = ("Robbery", "Burglary") if is_large else ("Gun", "Fighting")
+        labels = zip(("Stealing", *others), SEEDS, strict=True)
+        for (label, seed), is_new in itertools.product(labels, (False, True)[: 1 + is_large]):
             box, random = self.shipped(seed, label).anew(), np.random.default_rng(seed)
             pool, accepted = box.setup.normal_halves()[1], 0
             seen = np.full(len(pool), -np.inf)
@@ -187,6 +189,6 @@ def whole_lexicon_auc(box: SimulatedBox, label: str) -> metrics.Metric:
 
 if __name__ == "__main__":
     study = Study(Footage(*map(Path, sys.argv[1:3])), sys.argv[3])
-    own = ("confirmed", "controls") if study.data == "cctv" else ("ablation", "quiet")
-    for part in sys.argv[4:] or ("shifts", *own, "flops"):
+    own = ("confirmed", "controls") if study.data == "cctv" else ("ablation",)
+    for part in sys.argv[4:] or ("shifts", *own, "quiet", "flops"):
         getattr(study, part)()

@@ -25,6 +25,12 @@ NEVER_DROP = """
 from kgwatch.edge.ingest import feed, inbox
 inbox.DEPTH = feed.MAX_LAG_S = 1000
 """
+SLOW_ENCODER = """
+import time
+from kgwatch.inference.encoder import Encoder
+embed = Encoder.embed
+Encoder.embed = lambda *given: time.sleep(5) or embed(*given)
+"""
 JUMPING_CLOCK = """
 import itertools, time
 real, years = time.time, itertools.cycle([10, -10])
@@ -174,3 +180,14 @@ def test_memory_and_disk_level_off(bundle_folder, tmp_path):
         assert {f"media/{file.name}" for file in watch.state.glob("media/*")} == claimed_media(db)
         oldest_s = db.execute("SELECT min(clock_s) FROM events").fetchone()[0]
         assert fact(db, "clock_s") - oldest_s <= 8 * DAY_S
+
+
+def test_a_box_that_cannot_keep_up_is_not_healthy(bundle_folder, mediamtx, synthetic, tmp_path):
+    source = f"door={mediamtx.url('door')}"
+    with (
+        Watch(bundle_folder, tmp_path / "state", source, before=SLOW_ENCODER) as watch,
+        Publisher(mediamtx, "door", synthetic / "Fighting" / "000.mp4", loop=True),
+    ):
+        watch.until(lambda: "too slow" in watch.request("healthz")[1], "the overload", every_s=1)
+        assert watch.camera("door")["state"] == "streaming"
+        assert watch.request("healthz")[0] == 503

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from kgwatch.files import atomic_write
+from kgwatch.files import atomic_write, file_hash
 
 if TYPE_CHECKING:
     from openvino import CompiledModel, Core
@@ -23,7 +23,11 @@ KEPT = 3
 
 
 def cached(
-    core: "Core", identity: str, options: Mapping[str, object], make: Callable[[], "CompiledModel"]
+    core: "Core",
+    path: Path,
+    shape: list[int] | None,
+    options: Mapping[str, object],
+    make: Callable[[], "CompiledModel"],
 ) -> "CompiledModel":
     """For the CPU. An entry's name ends in its checksum. Without a cache, `make` does the work."""
     import openvino
@@ -31,7 +35,8 @@ def cached(
     machine = [
         core.get_property("CPU", name) for name in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")
     ]
-    parts = identity, openvino.__version__, machine, os.environ.get("ONEDNN_MAX_CPU_ISA")
+    checksums = _checksums(path)
+    parts = checksums, shape, openvino.__version__, machine, os.environ.get("ONEDNN_MAX_CPU_ISA")
     key = hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
     with suppress(OSError, RuntimeError):
         for entry in _folder().glob(f"{key}.*"):
@@ -40,6 +45,8 @@ def cached(
                 return core.import_model(openvino.Tensor(blob), "CPU", dict(options))
             entry.unlink()
     model = make()
+    if _checksums(path) != checksums:  # The bundle was replaced meanwhile.
+        return model
     with suppress(OSError, RuntimeError):
         folder = _folder()
         model.export_model(content := io.BytesIO())
@@ -48,6 +55,10 @@ def cached(
         for entry in sorted(folder.glob("[!.]*"), key=os.path.getmtime)[:-KEPT]:
             entry.unlink()
     return model
+
+
+def _checksums(path: Path) -> list[str]:
+    return [file_hash(path.with_suffix(kind)) for kind in (".xml", ".bin")]
 
 
 def _folder() -> Path:

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from kgwatch.errors import KgwatchError
-from kgwatch.files import file_hash
 from kgwatch.inference.compiled_cache import cached
 from kgwatch.telemetry import switch_off_telemetry
 
@@ -42,11 +41,8 @@ class CompiledModel:
                 model.reshape(shape)
             return core.compile_model(model, device, options)
 
-        if cache and device == "CPU":
-            checksums = [file_hash(path.with_suffix(kind)) for kind in (".xml", ".bin")]
-            self._model = cached(core, f"{checksums} {shape}", options, make)
-        else:
-            self._model = make()
+        is_cached = cache and device == "CPU"
+        self._model = cached(core, path, shape, options, make) if is_cached else make()
         self._local = threading.local()
 
     def __call__(self, *inputs: np.ndarray) -> np.ndarray:

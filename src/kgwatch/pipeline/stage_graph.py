@@ -51,7 +51,7 @@ STAGES = (
     Stage(
         name="prepare",
         title="Check and encode the videos",
-        code=f"{_FOOTAGE} graph training/words.py yaml_tree.py",
+        code=f"{_FOOTAGE} graph yaml_tree.py",
         inputs=(data_inputs, encoder_inputs),
         params=("data", "missions", "encoder", "checkpoint"),
         # With its pages among them, the stage runs again after refusing other data.

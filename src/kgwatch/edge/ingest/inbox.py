@@ -1,6 +1,7 @@
 """The bounded queues between the cameras' threads and the one scoring thread."""
 
 import threading
+import time
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -13,6 +14,7 @@ from kgwatch.video.sampler import EncoderImage, Sample, Sampling
 
 DEPTH = 6
 """Samples that may wait for each camera: three seconds of video."""
+_MOST_DROPS_A_MINUTE = 30
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,18 @@ class Lane:
     samples: deque[QueuedSample] = field(default_factory=deque)
     dropped: int = 0
     ended: bool = False
+    _dropped_at: deque[float] = field(default_factory=lambda: deque(maxlen=_MOST_DROPS_A_MINUTE))
+
+    def drop_oldest(self) -> None:
+        self.samples.popleft()
+        self.dropped += 1
+        self._dropped_at.append(time.monotonic())
+
+    @property
+    def is_starved(self) -> bool:
+        """Whether a quarter of the last minute was never scored."""
+        is_full = len(self._dropped_at) == _MOST_DROPS_A_MINUTE
+        return is_full and time.monotonic() - self._dropped_at[0] < 60
 
     def pop_turn(self) -> list[QueuedSample]:
         """The oldest sample and, of a live camera, those after it that need no more encoding.
@@ -72,8 +86,7 @@ class Inbox:
             if not lane.live:
                 self._changed.wait_for(lambda: len(lane.samples) < DEPTH or lane.ended)
             elif len(lane.samples) == DEPTH:
-                lane.samples.popleft()
-                lane.dropped += 1
+                lane.drop_oldest()
             lane.samples.append(queued)
             self._changed.notify_all()
 

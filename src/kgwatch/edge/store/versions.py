@@ -51,7 +51,7 @@ class HistoryEntry:
     """The version in force after this step."""
     reason: str
     details: dict[str, Any]
-    """Of an update: `changes`, `gained_words`, `flops` and `segments`."""
+    """Of an update: `changes`, `gained_words` and `segments`."""
 
     @property
     def changes(self) -> list[Change]:

@@ -47,6 +47,8 @@ def problems(watcher: Watcher) -> list[str]:
         if camera.feed.condition.state not in ("streaming", "ended")
     ]
     found += [f"{name}: {c.problem}" for name, c in watcher.cameras.items() if c.problem]
+    if starved := [name for name, camera in watcher.cameras.items() if camera.lane.is_starved]:
+        found.append(f"the box is too slow, and leaves much unscored of: {', '.join(starved)}")
     routes = watcher.outbox.routes
     found += [
         f"{name}: {problem}"

@@ -75,15 +75,10 @@ def _article(mistake: Mistake, bundle: Bundle) -> str:
         f"{why}: {' → '.join(concepts)}",
     ]
     jpeg = picture_at(video.path, mistake.time_s) if bundle.spec.is_video else None
+    image = f'<img src="{data_url("image/jpeg", jpeg)}" alt="The peak">' if jpeg else ""
     about = ", ".join(filter(None, [str(video.path), f"group {video.group}", video.site]))
     return (
-        "<article>"
-        + (
-            f'<img src="{data_url("image/jpeg", jpeg)}" alt="The moment of the peak">'
-            if jpeg
-            else ""
-        )
-        + f"{_curve(mistake)}<div><h3>{html.escape(video.name)}</h3>"
+        f"<article>{image}{_curve(mistake)}<div><h3>{html.escape(video.name)}</h3>"
         + "".join(f"<p>{html.escape(line)}</p>" for line in lines)
         + f"<small>{html.escape(about)}</small></div></article>"
     )

@@ -26,8 +26,8 @@ from kgwatch.video.sampler import Sampler
 SCORE_TOLERANCE = 0.01
 ALERT_TOLERANCE = 0.001
 """Alerts may differ only on a sample that scores this near to the threshold."""
-EMBEDDING_TOLERANCE = 0.2
-"""Other arithmetic, as on Arm, moves an embedding by about 0.1, and a video's next crop by 0.3."""
+EMBEDDING_TOLERANCE = 0.1
+"""Other arithmetic, as on Arm, moves an embedding by about 0.06, and the next crop by 0.3."""
 CHECKED_VIDEOS, CHECKED_SAMPLES = 4, 32
 
 

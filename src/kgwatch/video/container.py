@@ -165,15 +165,12 @@ class Container(PacketSource):
 
     def _demux(self) -> Iterator[av.Packet]:
         for packet in self._timed(self._container.demux()):
-            if packet.size:
-                if (
-                    self._kind in _STATE_THEIR_LENGTH
-                    and packet.pts is not None
-                    and packet.time_base
-                ):
-                    end_s = float((packet.pts + (packet.duration or 0)) * packet.time_base)
-                    self._reached_s = max(self._reached_s, end_s)
-                yield packet
+            if not packet.size:
+                continue
+            if self._kind in _STATE_THEIR_LENGTH and packet.pts is not None and packet.time_base:
+                end_s = float((packet.pts + (packet.duration or 0)) * packet.time_base)
+                self._reached_s = max(self._reached_s, end_s)
+            yield packet
 
     def _transport_losses(self, packets: Iterator[av.Packet]) -> Iterator[av.Packet | None]:
         """This demuxer flags the last packet but one before a break."""

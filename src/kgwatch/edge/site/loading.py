@@ -122,9 +122,8 @@ class Description:
             if (inner := (*key, name.value)) in self.lines:
                 raise fault_at(name, f"this key is already on line {self.lines[inner]}")
             self.lines[inner] = line_of(name)
-            if value.value != "" or key == (
-                "cameras",
-            ):  # A key with nothing after it says nothing.
+            # A key with nothing after it says nothing.
+            if value.value != "" or key == ("cameras",):
                 found[name.value] = self._plain(value, inner)
         return found
 

@@ -15,6 +15,7 @@ from kgwatch.errors import KgwatchError
 from kgwatch.files import keep_out_of_git
 
 _RECOVERY = "Put a backup in its place, or move it away to start anew: clips and snapshots stay"
+_DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
 _OWN_FILES = ("/*.db*", "/media/", "/token", "/watch.lock")
 
 
@@ -102,10 +103,7 @@ class State:
                 yield db
                 db.execute("COMMIT")
         except sqlite3.DatabaseError as error:
-            is_damaged = getattr(error, "sqlite_errorname", "") in (
-                "SQLITE_CORRUPT",
-                "SQLITE_NOTADB",
-            )
+            is_damaged = getattr(error, "sqlite_errorname", "") in _DAMAGE
             advice = f". {_RECOVERY}" if is_damaged else ""
             raise StateError(f"cannot {action} {self._file}: {error}{advice}") from None
 

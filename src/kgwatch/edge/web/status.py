@@ -86,6 +86,7 @@ def status(watcher: Watcher) -> dict[str, Any]:
 def _camera_status(watcher: Watcher, camera: Camera) -> dict[str, Any]:
     timeline, condition = list(camera.timeline), camera.feed.condition
     is_resting = condition.state == "streaming" and not camera.on_duty
+    has_score = timeline and (condition.sees or condition.state == "ended")
     return {
         "name": camera.name,
         "state": "off_duty" if is_resting else condition.state,
@@ -102,9 +103,7 @@ def _camera_status(watcher: Watcher, camera: Camera) -> dict[str, Any]:
         "dropped": camera.lane.dropped,
         "lost_s": camera.feed.lost_s,
         "lag_s": camera.lag_s,
-        "score": timeline[-1][1]
-        if timeline and (condition.sees or condition.state == "ended")
-        else None,
+        "score": timeline[-1][1] if has_score else None,
         "threshold": camera.rule.threshold,
         "site_hours": camera.rule.level.site_hours,
         "capped": camera.rule.level.capped,

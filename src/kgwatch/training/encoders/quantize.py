@@ -15,7 +15,6 @@ from kgwatch.inference.runtime import save_model
 from kgwatch.inference.vocabulary import Vocabulary
 from kgwatch.telemetry import switch_off_telemetry
 from kgwatch.training.encoders.int8 import Int8Linear
-from kgwatch.training.encoders.merging import Tokens
 from kgwatch.training.encoders.text import TextEncoder
 from kgwatch.training.encoders.vision import ImageTower
 from kgwatch.video.sampler import Sampling
@@ -43,7 +42,7 @@ def build_encoder(text: TextEncoder, folder: Path) -> FeatureSpec:
 def quantize(tower: ImageTower, only_weights: bool = False) -> None:
     """In double precision, a layer at a time, so that every CPU arrives at the same weights."""
     scenes = [draw_scene(scene, (tower.side, tower.side)) for scene in range(_SCENES)]
-    tokens = Tokens(copy.deepcopy(tower.patches).double()(torch.tensor(np.array(scenes))))
+    tokens = copy.deepcopy(tower.patches).double()(torch.tensor(np.array(scenes)))
     inputs: dict[nn.Module, Tensor] = {}
     for layer in tower.layers:
         precise = copy.deepcopy(layer).double()

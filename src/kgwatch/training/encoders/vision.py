@@ -7,12 +7,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from kgwatch.training.encoders.int8 import EXACT, exact_sum, linear_of, peak_of
-from kgwatch.training.encoders.merging import Tokens, merge
 from kgwatch.training.encoders.towers import Towers
 
 _GREY = 128
-_MERGED, _MEASURED_LAYERS = {5: 0.4, 7: 0.35, 9: 0.35}, 12
-"""By layer of a SigLIP of base size, the share of tokens merged. Earlier layers lose accuracy."""
 
 
 class ImageTower(nn.Module):
@@ -24,34 +21,23 @@ class ImageTower(nn.Module):
         layers, has_head = vision.encoder.layers, family == "siglip"
         self.side: int = vision.config.image_size
         self.patches = _Patches(vision, towers)
-        merged = _MERGED if has_head and len(layers) == _MEASURED_LAYERS else {}
         self.layers = nn.Sequential()
         for depth, layer in enumerate(layers):
             # The messages of the first half take 7 MB, and leave an embedding all but unchanged.
             has_message = family == "xclip" and depth >= len(layers) // 2
             # Without a head, only the class token of the last layer is ever read.
             is_last = not has_head and layer is layers[-1]
-            self.layers.append(_Layer(layer, has_message, is_last, merged.get(depth, 0)))
+            self.layers.append(_Layer(layer, has_message, is_last))
         self.norm, self.head = vision.post_layernorm, vision.head if has_head else None
         self.projection = getattr(towers.model, "visual_projection", nn.Identity())
 
     def forward(self, images: Tensor) -> Tensor:
-        values, sizes = self.layers(Tokens(self.patches(images)))
-        values = self.norm(values)
-        return self._pooled(values, sizes) if self.head else self.projection(values[:, 0])
-
-    def _pooled(self, values: Tensor, sizes: Tensor | None) -> Tensor:
-        """SigLIP's attention pooling, in which a merged token counts for all its patches."""
-        head: Any = self.head
-        sizes = torch.ones_like(values[..., :1]) if sizes is None else sizes
-        bias = sizes.log().transpose(1, 2).repeat_interleave(head.attention.num_heads, 0)
-        probe = head.probe.expand(values.shape[0], 1, -1)
-        pooled = head.attention(probe, values, values, attn_mask=bias)[0][:, 0]
-        return pooled + head.mlp(head.layernorm(pooled))
+        tokens = self.norm(self.layers(self.patches(images)))
+        return self.head(tokens) if self.head else self.projection(tokens[:, 0])
 
 
 class _Layer(nn.Module):
-    def __init__(self, layer: Any, has_message: bool, is_last: bool, merged: float) -> None:
+    def __init__(self, layer: Any, has_message: bool, is_last: bool) -> None:
         super().__init__()
         attention = layer.self_attn
         parts = attention.q_proj, attention.k_proj, attention.v_proj
@@ -65,24 +51,17 @@ class _Layer(nn.Module):
         self.activation = nn.GELU("tanh") if is_gelu else layer.mlp.activation_fn
         self.message = _Message(layer) if has_message else None
         self._heads, self._scale, self._is_last = attention.num_heads, attention.scale, is_last
-        self._merged = merged
 
-    def forward(self, given: Tokens) -> Tokens:
-        tokens, sizes = given
+    def forward(self, tokens: Tensor) -> Tensor:
         heard = torch.cat([tokens, self.message(tokens[:, :1])], 1) if self.message else tokens
         parts = self.query_key_value(self.attention_norm(heard)).chunk(3, -1)
         query, key, value = (part.unflatten(2, (self._heads, -1)).transpose(1, 2) for part in parts)
         tokens = tokens[:, :1] if self._is_last else tokens
         logits = query[:, :, : int(tokens.shape[1])] @ key.transpose(2, 3)
         weights = ((logits - logits.amax(-1, keepdim=True)) * self._scale).exp()
-        if sizes is not None:
-            weights = weights * (sizes * sizes.amax(1, True).reciprocal()).transpose(1, 2)[:, None]
         mixed = weights @ value * exact_sum(weights, 1.0).reciprocal()
         tokens = tokens + self.mix(mixed.transpose(1, 2).flatten(2))
-        if self._merged:
-            tokens, sizes = merge(Tokens(tokens, sizes), parts[1], self._merged)
-        hidden = self.activation(self.expand(self.mlp_norm(tokens)))
-        return Tokens(tokens + self.contract(hidden), sizes)
+        return tokens + self.contract(self.activation(self.expand(self.mlp_norm(tokens))))
 
 
 class _Patches(nn.Module):

@@ -25,7 +25,6 @@ from kgwatch.video.motion import (
     STATISTICS,
     FrameMotion,
     describe_motion,
-    is_moving,
     measure_motion,
     measure_steadied,
 )
@@ -51,8 +50,8 @@ class Sampling(BaseModel):
     """Ticks a second. Motion is measured on the first frame of each tick."""
     ticks_per_sample: int = Field(default=4, alias="ticks_per_glimpse")
     motion_ticks: int = 8
-    crop_ticks: tuple[int, int] = 1, 16
-    full_frame_ticks: tuple[int, int] = Field(default=(48, 128), alias="scene_ticks")
+    crop_ticks: tuple[int, int] = 8, 16
+    full_frame_ticks: tuple[int, int] = Field(default=(16, 48), alias="scene_ticks")
     """The least age at which a changed image is taken again: if that is urgent, and if not."""
     longest_ticks: int = 480
     """The age at which an image is taken again even though nothing seems to have changed."""
@@ -60,10 +59,11 @@ class Sampling(BaseModel):
     changed_levels: float = 8.0
     """A picture has changed when this many cells differ by this many grey levels."""
     new_scene_cells: int = 500
-    """A new full frame is urgent when this many cells have changed, or little has moved."""
-    acceleration_rise: float = Field(default=1.1, alias="stir")
+    """A new full frame is urgent when this many cells have changed, or a still spell ends."""
+    acceleration_rise: float = Field(default=0.55, alias="stir")
     acceleration_samples: int = Field(default=20, alias="stir_glimpses")
-    """A new crop is urgent when acceleration rises this far above its mean in this many samples."""
+    """A new crop is urgent when acceleration rises this far above its mean in this many samples.
+    At twice that, it is taken whatever the last one's age."""
 
     @property
     def is_format_1(self) -> bool:
@@ -167,7 +167,7 @@ class Sampler:
         gain = 1.0 if settings.is_format_1 else brightening(grey)
         self._noises.append(min((step.noise for step in self._steps), default=0))
         noise = 0 if settings.is_format_1 else self._noises[-1]
-        is_accelerating = self._is_accelerating(float(motion[_ACCELERATION]))
+        rise = self._acceleration_rise(float(motion[_ACCELERATION]))
 
         def has_changed(image: EncoderImage, least_cells: int = settings.changed_cells) -> bool:
             changed = np.count_nonzero(gain * np.abs(cells - image.cells) > settings.changed_levels)
@@ -196,13 +196,14 @@ class Sampler:
             full_frame = take(settings.full_frame_side)
         else:
             crop, latest, full_frame = before.crop, before.latest_crop, before.full_frame
-            if is_stale(crop, settings.crop_ticks, is_accelerating):
+            is_sudden = rise > 2 * settings.acceleration_rise and not settings.is_format_1
+            ages = (0, 0) if is_sudden else settings.crop_ticks
+            if is_stale(crop, ages, rise > settings.acceleration_rise):
                 crop = latest = take_crop()
             elif not settings.is_format_1 and has_changed(latest):
                 latest = take_crop()
-            # What changes while little moves, such as smoke, may lie outside the crop.
-            is_calm = (was_still or not is_moving(motion[None])[0]) and not settings.is_format_1
-            is_urgent = is_calm or has_changed(full_frame, settings.new_scene_cells)
+            has_woken = was_still and motion.any() and not settings.is_format_1
+            is_urgent = has_woken or has_changed(full_frame, settings.new_scene_cells)
             if is_stale(full_frame, settings.full_frame_ticks, bool(is_urgent)):
                 full_frame = take(settings.full_frame_side)
         self._sample = Sample(frame.time_s, crop, latest, full_frame, motion)
@@ -233,11 +234,11 @@ class Sampler:
     def _grey(self, frame: Frame) -> np.ndarray:
         return self._mask.apply(_grey(frame))
 
-    def _is_accelerating(self, acceleration: float) -> bool:
+    def _acceleration_rise(self, acceleration: float) -> float:
         """A camera counts as having been still before its first sample."""
         usual = sum(self._accelerations) / (len(self._accelerations) + 1)
         self._accelerations.append(acceleration)
-        return acceleration > usual + self._settings.acceleration_rise
+        return acceleration - usual
 
     def _activity(self, cells: np.ndarray) -> np.ndarray:
         """Where things move or, failing that, where the picture has slowly become different."""

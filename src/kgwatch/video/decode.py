@@ -200,7 +200,7 @@ class VideoReader:
                 is_key = packet.is_keyframe
             frame.key_frame |= is_key  # type: ignore[misc]  # PyAV's stub lacks the setter.
             self._keyframes_are_whole &= not is_key or frame.pict_type == PictureType.I
-            self._latest = frame
+            self._latest = frame if self._source.live else None
         return decoded
 
     def _drain(self) -> list[av.VideoFrame]:

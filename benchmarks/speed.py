@@ -124,8 +124,8 @@ class Speed:
     def cameras(self) -> None:
         busy = self.data / "stores" / "Shoplifting013.mp4"
         for name, video, count in (
-            ("busy 320x240", busy, 16),
-            ("mostly idle 1080p", self.full_hd(self.idle, 60), 14),
+            ("busy 320x240", busy, 12),
+            ("mostly idle 1080p", self.full_hd(self.idle, 60), 12),
             ("mostly idle 320x240", self.idle, 48),
             ("mostly idle 320x240", self.idle, 64),
         ):

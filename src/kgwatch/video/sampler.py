@@ -108,7 +108,6 @@ class Sampler:
     def __init__(self, settings: Sampling, mask: Mask = NO_MASK) -> None:
         self.frames: list[Frame] = []
         """Those behind the latest sample: one for each tick, or only the last if nothing moved."""
-        self._picture: np.ndarray | None = None
         self._settings, self._mask = settings, mask
         self._tick, self._due = -1, settings.ticks_per_sample // 2
         self._waiting: list[Frame] = []
@@ -131,9 +130,7 @@ class Sampler:
 
     def picture(self) -> np.ndarray:
         """The latest sample's frame as uint8 RGB, reduced, for the encoder and for snapshots."""
-        if self._picture is None:
-            self._picture = self.frames[-1].rgb(*_reduced_size(self.frames[-1]))
-        return self._picture
+        return self.frames[-1].rgb(*_reduced_size(self.frames[-1]))
 
     def is_due(self, frame: Frame) -> bool:
         """Whether pushing this frame gives a sample. Pushing any other costs next to nothing."""
@@ -219,7 +216,7 @@ class Sampler:
             time_s, before = self._measured
             return [measure(before, grey, frame.time_s - time_s)]
 
-        self.frames, self._waiting, self._picture = self._waiting, [], None
+        self.frames, self._waiting = self._waiting, []
         *earlier, last = self.frames
         last_grey = self._grey(last)
         if may_skip and earlier and (leap := step_to(last, last_grey)) and not leap[0].moving.any():

@@ -25,27 +25,34 @@ KEPT = 3
 def cached(
     core: "Core",
     path: Path,
-    shape: list[int] | None,
+    weights: str,
     options: Mapping[str, object],
+    shape: list[int] | None,
     make: Callable[[], "CompiledModel"],
 ) -> "CompiledModel":
-    """For the CPU. An entry's name ends in its checksum. Without a cache, `make` does the work."""
+    """For the CPU. `weights` is the SHA-256 of the model's weights, which a hit then never reads.
+
+    An entry's name ends in its checksum. Without a cache, `make` does the work.
+    """
     import openvino
 
     machine = [
         core.get_property("CPU", name) for name in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")
     ]
-    checksums = _checksums(path)
+    checksums = file_hash(path), weights
     parts = checksums, shape, openvino.__version__, machine, os.environ.get("ONEDNN_MAX_CPU_ISA")
     key = hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
-    with suppress(OSError, RuntimeError):
+    with suppress(OSError, RuntimeError, ValueError):
         for entry in _folder().glob(f"{key}.*"):
-            blob = np.fromfile(entry, np.uint8)
+            blob = np.memmap(entry, mode="c")
             if entry.suffix == f".{zlib.crc32(blob.data):08x}":
-                return core.import_model(openvino.Tensor(blob), "CPU", dict(options))
+                tensor = openvino.Tensor(blob, shared_memory=True)
+                model = core.import_model(tensor, "CPU", dict(options))
+                model.blob = blob  # It points into the mapped file, and does not keep it open.
+                return model
             entry.unlink()
     model = make()
-    if _checksums(path) != checksums:  # The bundle was replaced meanwhile.
+    if (file_hash(path), file_hash(path.with_suffix(".bin"))) != checksums:  # replaced meanwhile
         return model
     with suppress(OSError, RuntimeError):
         folder = _folder()
@@ -55,10 +62,6 @@ def cached(
         for entry in sorted(folder.glob("[!.]*"), key=os.path.getmtime)[:-KEPT]:
             entry.unlink()
     return model
-
-
-def _checksums(path: Path) -> list[str]:
-    return [file_hash(path.with_suffix(kind)) for kind in (".xml", ".bin")]
 
 
 def _folder() -> Path:

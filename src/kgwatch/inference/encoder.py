@@ -48,7 +48,8 @@ class Encoder:
             if side not in self._models:
                 path, shape = self._folder / MODEL_FILE, [1, side, side, 3]
                 device = (os.environ.get(DEVICE_VARIABLE) or "CPU").upper()
-                self._models[side] = CompiledModel(path, self.threads, shape, device, cache=True)
+                weights = self.spec.weights
+                self._models[side] = CompiledModel(path, self.threads, shape, device, weights)
             return self._models[side]
 
     def embed(self, samples: Sequence[Sample]) -> np.ndarray:
@@ -66,11 +67,12 @@ class Encoder:
         return self._model(len(pixels))(pixels[None])[0]
 
     def _fill(self, images: Iterable[EncoderImage]) -> None:
-        def fill(image: EncoderImage) -> None:
-            image.embedding = unit(self.embed_image(image.pixels()))
+        if fresh := list(dict.fromkeys(image for image in images if image.embedding is None)):
+            for image, embedding in zip(fresh, self._embeddings(fresh), strict=True):
+                image.embedding = unit(embedding)
 
-        fresh = dict.fromkeys(image for image in images if image.embedding is None)
-        list(self._workers.map(fill, fresh))
+    def _embeddings(self, images: Sequence[EncoderImage]) -> Iterable[np.ndarray]:
+        return self._workers.map(lambda image: self.embed_image(image.pixels()), images)
 
     def _chosen_crop(self, sample: Sample) -> EncoderImage:
         """The latest, if harmful phrases describe the regular crop clearly better than others."""

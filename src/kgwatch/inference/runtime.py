@@ -23,8 +23,9 @@ class CompiledModel:
         streams: int = 1,
         shape: list[int] | None = None,
         device: str = "CPU",
-        cache: bool = False,
+        weights: str = "",
     ) -> None:
+        """Given `weights`, the SHA-256 of that file, the compiled model is kept between runs."""
         switch_off_telemetry()
         import openvino
 
@@ -41,8 +42,8 @@ class CompiledModel:
                 model.reshape(shape)
             return core.compile_model(model, device, options)
 
-        is_cached = cache and device == "CPU"
-        self._model = cached(core, path, shape, options, make) if is_cached else make()
+        is_cached = weights and device == "CPU"
+        self._model = cached(core, path, weights, options, shape, make) if is_cached else make()
         self._local = threading.local()
 
     def __call__(self, *inputs: np.ndarray) -> np.ndarray:

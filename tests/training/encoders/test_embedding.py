@@ -70,6 +70,8 @@ def test_a_compiled_encoder_is_cached_and_a_damaged_entry_is_never_run(
         file.seek(entry.stat().st_size // 2)
         file.write(bytes(1_000_000))
     np.testing.assert_array_equal(embedding(), wanted)
+    os.truncate(next(folder.glob("[!o]*")), 0)  # as a power cut can leave it
+    np.testing.assert_array_equal(embedding(), wanted)
     monkeypatch.setenv("XDG_CACHE_HOME", os.devnull)
     np.testing.assert_array_equal(embedding(), wanted)
 

@@ -1,5 +1,6 @@
 """The float encoder in torch, which stands in for the int8 one on training videos given a GPU."""
 
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ from kgwatch.inference.encoder import Encoder
 from kgwatch.training.encoders.quantize import quantize
 from kgwatch.training.encoders.towers import load_towers
 from kgwatch.training.encoders.vision import ImageTower
+from kgwatch.video.sampler import EncoderImage
 
 
 class TorchEncoder(Encoder):
@@ -21,6 +23,8 @@ class TorchEncoder(Encoder):
         quantize(self._tower, only_weights=True)
         self._tower.to(device)
 
-    def embed_image(self, pixels: np.ndarray) -> np.ndarray:
+    def _embeddings(self, images: Sequence[EncoderImage]) -> Iterable[np.ndarray]:
+        """In one batch: a GPU waits for Python to start each step, however few the images."""
+        batch = np.stack(list(self._workers.map(lambda image: image.pixels(), images)))
         with torch.inference_mode():
-            return self._tower(torch.tensor(pixels[None], device=self._device))[0].cpu().numpy()
+            return self._tower(torch.from_numpy(batch).to(self._device)).cpu().numpy()

@@ -17,10 +17,11 @@ import psutil
 
 from benchmarks import baseline
 from benchmarks.timing import Cost, command, report
-from benchmarks.videos import as_a_camera_sends_it, mostly_idle, repeated, with_noise_reduction
+from benchmarks.videos import as_a_camera_sends_it, mostly_idle, repeated
 from kgwatch.pipeline import paths
 from kgwatch.telemetry import switch_off_telemetry
 from kgwatch.video.synthetic import draw_video
+from rig.filters import with_noise_reduction
 from rig.servers import Mediamtx, Publisher
 from rig.watch import Watch
 

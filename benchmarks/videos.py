@@ -33,9 +33,3 @@ def as_a_camera_sends_it(path: Path, target: Path, seconds: int) -> Path:
     options = rate | {"preset": "superfast", "bf": "0", "g": "60", "sc_threshold": "0"}
     filters = "fps=30", "scale=1920:1080", "noise=alls=3:allf=t"
     return filtered(path, target, filters, (0, seconds), options)
-
-
-def with_noise_reduction(path: Path, target: Path, size: str) -> Path:
-    """As a camera sends it that smooths its noise away, and spends bits only on what changes."""
-    options = {"crf": "26", "preset": "veryfast", "bf": "0", "g": "60", "sc_threshold": "0"}
-    return filtered(path, target, ("tmix=frames=5", "fps=30", f"scale={size}"), (0, 60), options)

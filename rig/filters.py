@@ -36,6 +36,12 @@ def filtered(path, target, filters=(), span=(0, float("inf")), options=CLOSE_COP
     return target
 
 
+def with_noise_reduction(path, target, size):
+    """As a camera sends it that smooths its noise away, and spends bits only on what changes."""
+    options = {"crf": "26", "preset": "veryfast", "bf": "0", "g": "60", "sc_threshold": "0"}
+    return filtered(path, target, ("tmix=frames=5", "fps=30", f"scale={size}"), (0, 60), options)
+
+
 def _ready(graph):
     while True:
         try:

@@ -48,6 +48,18 @@ def test_a_stream_scores_like_a_file_and_no_score_sees_the_future(folder):
     np.testing.assert_allclose(streamed, detector.score_sequence(sequence).overall, atol=1e-5)
 
 
+def test_a_still_picture_keeps_its_score_until_the_graph_changes(folder):
+    detector, times = Detector(bundle := Bundle.open(folder)), np.arange(24) / 2
+    rows = made_up.example("Robbery", 0).sequence.features[:2].repeat(12, axis=0)
+    camera = detector.camera()
+    one_by_one = [detector.step(camera, *pair) for pair in zip(times, rows, strict=True)]
+    together = detector.steps(detector.camera(), times, rows)
+    assert [one.time_s for one in one_by_one] == times.tolist()
+    assert [one.score for one in one_by_one] == pytest.approx([one.score for one in together], 1e-4)
+    detector.graph_state = replace(bundle.graph_state, concepts=0 * bundle.graph_state.concepts)
+    assert detector.step(camera, 12, rows[-1]).score != pytest.approx(together[-1].score)
+
+
 def test_the_threshold_follows_the_stated_false_alarm_share():
     setup = made_up.setup(false_alarm_share=0.01)
     bundle = setup.deploy_on(setup.examples, setup.graphs).bundle

@@ -6,6 +6,7 @@ from kgwatch.video.container import Container
 from kgwatch.video.decode import VideoReader
 from kgwatch.video.sampler import Sampler, Sampling
 from kgwatch.video.synthetic import Event, draw_video
+from rig.filters import with_noise_reduction
 
 
 def read(path, **options):
@@ -61,6 +62,16 @@ def test_what_comes_and_goes_between_two_keyframes_shows_in_the_packets(tmp_path
     path = recode(drawn, "camera.mp4", "libx264", {"g": "30", "bf": "0", "crf": "28"})
     samples, _, _ = read(path, **Sampling().reading)
     assert [one.time_s // 1 for one in samples if one.motion.any()][:2] == [6, 7]
+
+
+def test_a_keyframes_flicker_is_no_reason_to_decode(tmp_path):
+    drawn = draw_video(tmp_path / "drawn.mp4", [], 10)
+    path = with_noise_reduction(drawn, tmp_path / "camera.mp4", "320:240")
+    sampler = Sampler(Sampling())
+    with VideoReader(path) as reader:
+        seen = [(one.motion.any(), sampler.is_still) for one in sampler.samples(reader)]
+    assert (True, True) in seen
+    assert all(is_still for _, is_still in seen)
 
 
 def watched(path, lets_wait):

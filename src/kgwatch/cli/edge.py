@@ -78,6 +78,7 @@ def _add_watch_arguments(parser: argparse.ArgumentParser) -> None:
     switch("--show-masked", const=True, help="hide masked areas from the model only")
     repeat("--fps", metavar="[NAME=]N", help="the rate of raw streams and of numbered pictures")
     repeat("--aspect", metavar="[NAME=]W:H", help="the true shape of a squeezed picture")
+    repeat("--main-stream", metavar="NAME=URL", help="a camera's large stream, for full-size clips")
     repeat("--fingerprint", metavar="NAME=SHA256", help="trust this one certificate of a camera")
     add("--ca-file", type=Path, metavar="PEM", help="trust this certificate authority too")
     add("--name", help="of this box, in messages (default: its host name at its first start)")

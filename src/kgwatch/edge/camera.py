@@ -76,7 +76,7 @@ class Camera:
         self._peaks = StoredPeaks(self.name, journal)
         self.rule = AlertRule(detector.bundle.scale, alerts, self._peaks)
         recent = RecentFootage(feed.sampling.rate, feed.source.live)
-        self.recorder = Recorder(self.name, detector, journal, recent, self.rule)
+        self.recorder = Recorder(self.name, detector, journal, recent, self.rule, feed.main_stream)
         self._detector = detector
         self._journal = journal
         self._collector = collector

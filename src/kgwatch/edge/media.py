@@ -2,6 +2,7 @@
 
 import errno
 import io
+import itertools
 import logging
 import math
 import re
@@ -29,7 +30,7 @@ CLIP_BEFORE_PEAK_S, _CLIP_AFTER_PEAK_S = 16.0, 12.0
 
 _RESERVE_BYTES = 20_000_000  # left for the database, which needs room even to forget events
 _OWN_NAME = re.compile(r"[0-9a-f]{16}\.(jpg|mp4)")
-_TICK = Fraction(1, 90_000)
+TICK = Fraction(1, 90_000)
 
 
 class JpegFrame(NamedTuple):
@@ -43,9 +44,16 @@ def to_jpeg(picture: np.ndarray) -> bytes:
     return buffer.getvalue()
 
 
-def to_jpeg_frame(frame: Frame) -> JpegFrame:
-    """A small compressed copy, so that a clip's lead-in costs little memory."""
-    return JpegFrame(frame.time_s, to_jpeg(thumbnail(frame)))
+class Thumbnails:
+    """Makes small compressed copies of a video's frames, so that clips cost little memory."""
+
+    def __init__(self) -> None:
+        self._latest: tuple[Frame, bytes] | None = None
+
+    def __call__(self, frame: Frame) -> JpegFrame:
+        if not (self._latest and frame.repeats(self._latest[0])):
+            self._latest = frame, to_jpeg(thumbnail(frame))
+        return JpegFrame(frame.time_s, self._latest[1])
 
 
 def clip_span(start_s: float, peak_s: float) -> tuple[float, float]:
@@ -63,18 +71,19 @@ def write_clip(
     with av.open(target, "w", format="mp4", options=options) as container:
         stream = container.add_stream("libx264", math.ceil(rate), encoding)
         stream.width, stream.height = Image.open(io.BytesIO(jpegs[0].jpeg)).size
-        stream.pix_fmt, stream.time_base = "yuv420p", _TICK
-        stream.codec_context.time_base, stream.codec_context.thread_count = _TICK, 1
+        stream.pix_fmt, stream.time_base = "yuv420p", TICK
+        stream.codec_context.time_base, stream.codec_context.thread_count = TICK, 1
         decoder, converter = PacketSource.decoder("mjpeg"), VideoReformatter()
         decoder.thread_count = 1
-        for jpeg in jpegs:
-            (frame,) = decoder.decode(PacketSource.picture_packet(jpeg.jpeg))
+        for jpeg, repeats in itertools.groupby(jpegs, lambda frame: frame.jpeg):
+            (frame,) = decoder.decode(PacketSource.picture_packet(jpeg))
             frame = converter.reformat(
                 frame, format="yuv420p", dst_color_range=ColorRange.MPEG, threads=1
             )
             frame.pict_type = PictureType.NONE  # or each would stay a keyframe
-            frame.pts, frame.time_base = round((jpeg.time_s - jpegs[0].time_s) / _TICK), _TICK
-            container.mux(stream.encode(frame))
+            for time_s, _ in repeats:
+                frame.pts, frame.time_base = round((time_s - jpegs[0].time_s) / TICK), TICK
+                container.mux(stream.encode(frame))
         container.mux(stream.encode())
 
 

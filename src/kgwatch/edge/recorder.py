@@ -10,7 +10,9 @@ import numpy as np
 
 from kgwatch.edge.clock import wall_time
 from kgwatch.edge.ingest.inbox import QueuedSample
+from kgwatch.edge.ingest.main_stream import MainStream
 from kgwatch.edge.journal import Journal
+from kgwatch.edge.main_clips import SUFFIX, MainClip, keep_within
 from kgwatch.edge.media import CLIP_BEFORE_S, JpegFrame, clip_span, keep, to_jpeg, write_clip
 from kgwatch.edge.recent import RecentFootage, RecentSample
 from kgwatch.edge.store.events import EventRecord, PendingEvent
@@ -25,6 +27,7 @@ _MOMENT_HALF_S = 1.0
 class Peak:
     reading: Reading
     stream_s: float
+    due: float
     picture: np.ndarray
     version: int
     segment: bytes
@@ -38,6 +41,7 @@ class Recorder:
         journal: Journal,
         recent: RecentFootage,
         rule: AlertRule,
+        main_stream: MainStream | None = None,
     ) -> None:
         self.event: EventRecord | None = None
         """The open event, as last reported."""
@@ -52,6 +56,8 @@ class Recorder:
         self._interrupted_s = -math.inf
         self._clip_end_s = 0.0
         self._written: tuple[float, float] | None = None
+        self._main_stream = main_stream
+        self._main_clip: MainClip | None = None
         self._peak: Peak
 
     def observe(
@@ -70,12 +76,15 @@ class Recorder:
         if event is None:
             return
         if phase == "start" or reading.score > self._peak.reading.score:
-            self._peak = Peak(reading, time_s, queued.picture, version, segment())
+            self._peak = Peak(reading, time_s, queued.due, queued.picture, version, segment())
             start_s = reading.time_s - (time_s - event.start_s)
             from_s, self._clip_end_s = clip_span(start_s, reading.time_s)
             self.clip = self.recent.frames(max(from_s, self._interrupted_s), reading.time_s + 1)
         else:
             self.clip += [frame for frame in frames if frame.time_s <= self._clip_end_s]
+        if self._main_stream and self.clip and reading.time_s <= self._clip_end_s:
+            from_at = queued.due - (reading.time_s - self.clip[0].time_s)
+            self._main_clip = self._main_stream.clip(from_at, self._peak.due) or self._main_clip
         if phase:
             self._report(event, phase)
 
@@ -142,6 +151,8 @@ class Recorder:
             if saved.clip:
                 event, self._written = saved, span
         event = replace(event, clip=event.clip_name if phase == "end" and self._written else None)
+        if phase == "end":
+            event = replace(event, main_clip=self._keep_main_clip(event))
         event = replace(
             _described(event, reading, peak.version),
             type=phase,
@@ -154,6 +165,14 @@ class Recorder:
         self.event = event
         if phase == "end":
             self.event, self.clip, self._written = None, [], None
+
+    def _keep_main_clip(self, event: EventRecord) -> str | None:
+        clip, self._main_clip, state = self._main_clip, None, self._journal.state
+        if clip is None:
+            return None
+        name = keep(state.folder, f"media/{event.id}{SUFFIX}", clip.write)
+        keep_within(state.media, self._journal.settings.keep_main_mb * 1e6)
+        return name
 
     def _snapshot(self, event: EventRecord, jpeg: bytes) -> str | None:
         folder = self._journal.state.folder

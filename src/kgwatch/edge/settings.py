@@ -25,6 +25,7 @@ class WatchSettings(Section):
     timeout_s: float = number("timeout")
     keep_days: float = number("keep_days")
     keep_mb: float = number("keep_mb")
+    keep_main_mb: float = number("keep_main_mb")
     day_seconds: float = number("day_seconds")
     adapt: bool = True
     adaptation: AdaptSettings = AdaptSettings()

@@ -31,7 +31,7 @@ from kgwatch.inference.detector import Detector
 
 log = logging.getLogger(__name__)
 
-_CHORES_EVERY_S = 1.0
+_CHORES_EVERY_S, _RELEASE_EVERY_S = 1.0, 15.0
 _DRAIN_S, _HANDOVER_S = 3.0, 0.5
 
 
@@ -46,7 +46,7 @@ class Watcher:
         self.refusal: str | None = None
         """Why the box does not run as its site file now says."""
         self.version = 0
-        self.heartbeat = time.monotonic()
+        self.heartbeat = self._release_at = time.monotonic()
         site, self._next_plan = plan.site, queue.SimpleQueue[tuple[Plan, Future[None]]]()
         self._detector = Detector(plan.bundle)
         self._feeds = Feeds(site.sources)
@@ -140,7 +140,9 @@ class Watcher:
 
     def _chores(self) -> None:
         self.heartbeat = time.monotonic()
-        release_free_pages()
+        if self.heartbeat >= self._release_at:
+            self._release_at = self.heartbeat + _RELEASE_EVERY_S
+            release_free_pages()
         self._follow_hours()
         self._report_cameras()
         if not self._next_plan.empty() and not (self.learner and self.learner.is_busy):

@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -24,6 +24,7 @@ class CameraState:
     """The features before the next one, as many as a window can hold."""
     sensitivity: Mapping[str, float] = field(default_factory=dict)
     """By mission, a factor on its rate of false alerts. 0 turns it off."""
+    latest: "Reading | None" = None
 
     def to_bytes(self) -> bytes:
         content = io.BytesIO()
@@ -116,19 +117,41 @@ class Detector:
         return CameraState(baseline, baseline.mean[None][:0])
 
     def step(self, camera: CameraState, time_s: float, raw: np.ndarray) -> Reading:
-        return self.steps(camera, np.array([time_s]), raw[None])[0]
+        """Score a camera's next sample. A still picture keeps its score, which saves the work."""
+        times, latest = np.array([time_s]), camera.latest
+        features, windows = self._advance(camera, times, raw[None])
+        is_repeat = latest is not None and np.array_equal(latest.window, features[windows[0]])
+        if latest and is_repeat and latest.graph_state is self.graph_state:
+            is_active = bool(self.bundle.normalizer.is_active(raw[None])[0])
+            return replace(latest, time_s=time_s, is_active=is_active)
+        camera.latest = self._readings(camera, times, raw[None], features, windows)[0]
+        return camera.latest
 
     def steps(self, camera: CameraState, times: np.ndarray, raw: np.ndarray) -> list[Reading]:
         """Score a camera's next samples. How they are batched makes no difference."""
-        bundle, graph_state, known = self.bundle, self.graph_state, len(camera.recent)
-        new = bundle.normalizer.normalize(camera.baseline, times, raw)
+        return self._readings(camera, times, raw, *self._advance(camera, times, raw))
+
+    def _advance(
+        self, camera: CameraState, times: np.ndarray, raw: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The camera's recent features with the new ones, and the new samples' windows."""
+        window, known = self.bundle.window, len(camera.recent)
+        new = self.bundle.normalizer.normalize(camera.baseline, times, raw)
         features = np.concatenate([camera.recent, new])
-        camera.recent = features[1 - bundle.window :]
-        windows = causal_windows([len(features)], bundle.window)[known:]
-        logits, missions = (
-            graph_state.logits(bundle.forward, features, windows),
-            graph_state.missions,
-        )
+        camera.recent = features[1 - window :]
+        return features, causal_windows([len(features)], window)[known:]
+
+    def _readings(
+        self,
+        camera: CameraState,
+        times: np.ndarray,
+        raw: np.ndarray,
+        features: np.ndarray,
+        windows: np.ndarray,
+    ) -> list[Reading]:
+        bundle, graph_state, new = self.bundle, self.graph_state, features[-len(raw) :]
+        logits = graph_state.logits(bundle.forward, features, windows)
+        missions = graph_state.missions
         if camera.sensitivity:
             with np.errstate(divide="ignore"):
                 shifts = np.log([camera.sensitivity.get(mission, 1) for mission in missions])

@@ -34,6 +34,7 @@ _ANY_TAGS: dict[str, Any] = (
 _URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://")
 _LAST_PACKET_SLACK_S = 0.25
 _FRAMING_BYTES = 64
+_SOCKET_BYTES = 150_000  # what Linux holds unread by default, even over UDP
 _Item = TypeVar("_Item")
 
 
@@ -67,6 +68,10 @@ class PacketSource:
 
     def close(self) -> None:
         """Let go of the file or the connection."""
+
+    def pause(self, seconds: float) -> None:
+        """Let packets gather, if none can be lost by that: waking for each costs more than
+        reading it."""
 
     def seconds(self, ticks: int | None) -> float | None:
         return None
@@ -144,9 +149,17 @@ class Container(PacketSource):
         self.stated_s = (self._container.duration or 0) / av.time_base
         self.pixel_aspect = self.stream.sample_aspect_ratio
         self._reached_s = 0.0
+        self._is_small = self._kind == "rtsp"
+        """Whether each second of the stream so far would have fitted in its socket."""
+        self._second, self._second_bytes = 0, 0
 
     def close(self) -> None:
         self._container.close()
+
+    def pause(self, seconds: float) -> None:
+        if self._is_small and self._second and 0 < seconds < 1:
+            time.sleep(seconds)
+            self.waited_s += seconds
 
     def seconds(self, ticks: int | None) -> float | None:
         return None if ticks is None or not self._tick else ticks * self._tick[0] / self._tick[1]
@@ -170,7 +183,15 @@ class Container(PacketSource):
             if self._kind in _STATE_THEIR_LENGTH and packet.pts is not None and packet.time_base:
                 end_s = float((packet.pts + (packet.duration or 0)) * packet.time_base)
                 self._reached_s = max(self._reached_s, end_s)
+            if self._is_small:
+                self._weigh(packet)
             yield packet
+
+    def _weigh(self, packet: av.Packet) -> None:
+        if self._second != (second := int(self.seconds(packet.pts) or 0)):
+            self._second, self._second_bytes = second, 0
+        self._second_bytes += packet.size
+        self._is_small = self._second_bytes <= _SOCKET_BYTES
 
     def _transport_losses(self, packets: Iterator[av.Packet]) -> Iterator[av.Packet | None]:
         """This demuxer flags the last packet but one before a break."""

@@ -125,6 +125,10 @@ class VideoReader:
         """The time spent waiting for the source."""
         return self._source.waited_s
 
+    def pause(self, seconds: float) -> None:
+        """No frame is needed for this long."""
+        self._source.pause(seconds)
+
     def __iter__(self) -> Iterator[Frame]:
         needs_keyframe = False
         source = self._source

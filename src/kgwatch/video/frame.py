@@ -119,6 +119,10 @@ class Frame:
     def height(self) -> int:
         return self._display.height
 
+    def repeats(self, other: "Frame") -> bool:
+        """Whether one decoded picture stands in for both."""
+        return self._decoded is other._decoded and self.mask is other.mask
+
     def rgb(self, width: int, height: int) -> np.ndarray:
         """(height, width, 3) uint8, full range, area-scaled."""
         return self.mask.apply(self._display.picture(self._decoded, width, height, grey=False))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -67,6 +68,10 @@ class FrameMotion:
     noise: float
     """The median change in grey levels."""
 
+    @cached_property
+    def moves(self) -> bool:
+        return bool(self.moving.any())
+
 
 def measure_motion(
     before: np.ndarray, after: np.ndarray, seconds: float, margin: float = 1, least_cells: int = 0
@@ -104,7 +109,7 @@ def measure_steadied(before: np.ndarray, after: np.ndarray, seconds: float) -> F
 
 def describe_motion(steps: Sequence[FrameMotion]) -> np.ndarray:
     """One float32 value for each of `STATISTICS`, over consecutive steps."""
-    if not any(step.moving.any() for step in steps):
+    if not any(step.moves for step in steps):
         return np.zeros(len(STATISTICS), np.float32)
     change = np.stack([step.change for step in steps])
     moving = np.stack([step.moving for step in steps])

@@ -34,6 +34,8 @@ _GREY_WIDTH, _GREY_HEIGHT = 160, 128
 _PICTURE_SHORTER_SIDE, _PICTURE_LONGER_SIDE = 360, 1280
 _NOISE_SAMPLES = 60
 _ACCELERATION = STATISTICS.index("top acceleration")
+_BLACK = np.zeros((_GREY_HEIGHT, _GREY_WIDTH), np.float32)
+_NO_MOTION = measure_motion(_BLACK, _BLACK, 1)
 
 
 class Sampling(BaseModel):
@@ -111,7 +113,7 @@ class Sampler:
         self._settings, self._mask = settings, mask
         self._tick, self._due = -1, settings.ticks_per_sample // 2
         self._waiting: list[Frame] = []
-        self._measured: tuple[float, np.ndarray] | None = None
+        self._measured: tuple[Frame, np.ndarray] | None = None
         self._steps: deque[FrameMotion] = deque(maxlen=settings.motion_ticks)
         self._accelerations: deque[float] = deque(maxlen=settings.acceleration_samples)
         self._focus = Focus(holds=not settings.is_format_1)
@@ -125,8 +127,19 @@ class Sampler:
 
     @property
     def is_still(self) -> bool:
-        """Whether nothing has moved in the last second, and there is no noise to keep measuring."""
-        return not any(step.moving.any() or step.noise > CLEAN_NOISE for step in self._steps)
+        """Whether nothing has happened in the last second, and there is no noise to keep measuring.
+
+        The flicker of a keyframe moves a few cells, but leaves the picture unchanged.
+        """
+        if not self._sample or any(step.noise > CLEAN_NOISE for step in self._steps):
+            return False
+        is_unchanged = self._tick - self._sample.latest_crop.tick >= self._settings.motion_ticks
+        return is_unchanged or not self._sample.motion.any()
+
+    @property
+    def due_s(self) -> float:
+        """When the next sample is due."""
+        return self._due / self._settings.rate
 
     def picture(self) -> np.ndarray:
         """The latest sample's frame as uint8 RGB, reduced, for the encoder and for snapshots."""
@@ -158,7 +171,7 @@ class Sampler:
 
     def _take_sample(self) -> Sample:
         settings, tick, before = self._settings, self._tick, self._sample
-        was_still = not any(step.moving.any() for step in self._steps)
+        was_still = not any(step.moves for step in self._steps)
         grey = self._measure_waiting(was_still and not settings.is_format_1)
         frame, cells, motion = self.frames[-1], cell_means(grey), describe_motion(self._steps)
         gain = 1.0 if settings.is_format_1 else brightening(grey)
@@ -213,19 +226,21 @@ class Sampler:
         def step_to(frame: Frame, grey: np.ndarray) -> list[FrameMotion]:
             if self._measured is None:
                 return []
-            time_s, before = self._measured
-            return [measure(before, grey, frame.time_s - time_s)]
+            earlier, before = self._measured
+            if frame.repeats(earlier):
+                return [_NO_MOTION]
+            return [measure(before, grey, frame.time_s - earlier.time_s)]
 
         self.frames, self._waiting = self._waiting, []
         *earlier, last = self.frames
         last_grey = self._grey(last)
-        if may_skip and earlier and (leap := step_to(last, last_grey)) and not leap[0].moving.any():
+        if may_skip and earlier and (leap := step_to(last, last_grey)) and not leap[0].moves:
             self._steps += leap * len(self.frames)
-            self.frames, self._measured = [last], (last.time_s, last_grey)
+            self.frames, self._measured = [last], (last, last_grey)
             return last_grey
         for frame, grey in zip(self.frames, [*map(self._grey, earlier), last_grey], strict=True):
             self._steps += step_to(frame, grey)
-            self._measured = frame.time_s, grey
+            self._measured = frame, grey
         return last_grey
 
     def _grey(self, frame: Frame) -> np.ndarray:
@@ -240,7 +255,7 @@ class Sampler:
     def _activity(self, cells: np.ndarray) -> np.ndarray:
         """Where things move or, failing that, where the picture has slowly become different."""
         steps = list(self._steps)[-self._settings.ticks_per_sample :]
-        if any(step.moving.any() for step in steps):
+        if any(step.moves for step in steps):
             return np.maximum(np.mean([step.change for step in steps], axis=0) - 1, 0)
         drift = np.abs(cells - self._sample.latest_crop.cells) if self._sample else 0 * cells
         return np.maximum(drift - self._settings.changed_levels / 2, 0)

@@ -1,8 +1,10 @@
 import io
 import socket
 import threading
+import time
 from contextlib import contextmanager
 from dataclasses import replace
+from types import SimpleNamespace
 
 import av
 import numpy as np
@@ -68,13 +70,33 @@ def test_decoding_that_falls_behind_skips_to_the_present(video, mediamtx, monkey
     monkeypatch.setenv("CAMERA_PASSWORD", PASSWORD)
     monkeypatch.setattr("kgwatch.edge.ingest.feed.MAX_LAG_S", 1)
     monkeypatch.setattr(
-        "kgwatch.edge.ingest.feed.to_jpeg_frame", lambda _: threading.Event().wait(0.4)
+        "kgwatch.edge.media.Thumbnails.__call__", lambda *_: threading.Event().wait(0.4)
     )
     with Publisher(mediamtx, "cam", video, loop=True), feeding(mediamtx.url("cam")) as (feed, _):
         wait_for(lambda: feed.lost_s > 1, "the backlog to be dropped")
         wait_for(
             lambda: feed.attempts > 1 and feed.condition.state == "streaming", "a new connection"
         )
+
+
+@pytest.mark.parametrize(("socket_bytes", "pauses"), [(150_000, True), (1000, False)])
+def test_a_small_stream_is_read_in_bursts_and_loses_no_sample(
+    video, mediamtx, monkeypatch, socket_bytes, pauses
+):
+    def sleep(seconds):
+        wakes.append(time.monotonic() + seconds)
+        time.sleep(seconds)
+
+    wakes, clock = [], SimpleNamespace(monotonic=time.monotonic, sleep=sleep)
+    monkeypatch.setenv("CAMERA_PASSWORD", PASSWORD)
+    monkeypatch.setattr("kgwatch.edge.ingest.inbox.DEPTH", 100)
+    monkeypatch.setattr("kgwatch.video.container.time", clock)
+    monkeypatch.setattr("kgwatch.video.container._SOCKET_BYTES", socket_bytes)
+    with Publisher(mediamtx, "cam", video), feeding(mediamtx.url("cam")) as (feed, _):
+        wait_for(lambda: len(feed.lane.samples) >= 11, "samples")
+    queued = list(feed.lane.samples)
+    assert [one.sample.time_s // 0.5 for one in queued[:11]] == list(range(11))
+    assert bool(wakes) == pauses
 
 
 def test_a_camera_that_never_answers_is_stalled_and_tried_again():

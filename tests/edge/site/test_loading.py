@@ -63,6 +63,8 @@ def test_a_site_file_is_read_with_paths_from_its_folder_and_secrets_from_outside
         ("DOOR_PASSWORD", "NOT_SET", "line 6: .* environment variable NOT_SET"),
         ("rtsp://admin:${DOOR_PASSWORD}", "rtsp:/admin:hunter2", "line 6: .* not a video"),
         ("source: rtsp://admin:${DOOR_PASSWORD}", "rtsp://a:hunter2@b: c", "line 6: .*<a URL>"),
+        ("aspect: 16:9", "main_stream: rtsp://a:hunter2@b", "line 7: .* show the masked areas"),
+        ("aspect: 16:9", "main_stream: http://a:hunter2@b", "line 7: .* one of rtsp, rtsps"),
         ("Berlin", "Bonn", "line 3: timezone"),
         ("timezone: Europe/Berlin", "#", "line 8: cameras.door.hours: needs the site's timezone"),
         ("mon-fri", "mon-fry", "line 8: .*'fry' is not a day"),

@@ -48,6 +48,19 @@ def test_ten_events_among_two_hundred_take_three_choices_which_the_address_keeps
     assert len(keys) == len(set(keys))
 
 
+def test_a_full_size_clip_is_offered_where_there_is_one(box, visit):
+    (plain,), (large,) = box.add(1), box.add(1, main_clip="media/large.main.mp4")
+    (box.state / "media/large.main.mp4").write_bytes(b"packets")
+    page = visit(box.url, box.token)
+    card(page, large).locator(".open").click()
+    with page.expect_download() as saving:
+        page.get_by_text("Save full size").click()
+    assert saving.value.path().read_bytes() == b"packets"
+    page.goto(f"{box.url}#/events/{plain}")
+    expect_playing(page, plain)
+    expect(page.get_by_text("Save full size")).to_be_hidden()
+
+
 def test_reviewing_takes_one_key_an_event_and_can_be_taken_back(box, visit):
     events = box.add(3)
     page = visit(box.url, box.token)

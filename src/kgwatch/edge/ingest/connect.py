@@ -5,13 +5,13 @@ import socket
 import ssl
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
 from typing import Any, BinaryIO, cast
 
 from kgwatch.edge.addresses import Address
 from kgwatch.edge.ingest.http_camera import HttpCamera, failure, holds_jpeg
-from kgwatch.edge.ingest.sources import Source
+from kgwatch.edge.ingest.sources import RTSP_SCHEMES, Source
 from kgwatch.edge.tls import Trust
 from kgwatch.video.container import Container
 from kgwatch.video.decode import VideoReader
@@ -33,16 +33,12 @@ def connect(source: Source, sampling: Sampling, timeout_s: float) -> Iterator[Vi
     place = source.place
     options: dict[str, Any] = {"fps": source.fps, "aspect": source.aspect} | sampling.reading
     reader: Callable[..., VideoReader] = partial(VideoReader, **options)
-    stream = partial(reader, options=_STREAM_OPTIONS, timeout=timeout_s)
     with ExitStack() as stack:
         if not isinstance(place, Address):
             device = partial(reader, format="video4linux2", timeout=timeout_s)
             opened = device(str(place)) if source.live else reader(place)
-        elif place.parts.scheme == "rtsp":
-            opened = stream(place.parts.geturl())
-        elif place.parts.scheme == "rtsps":
-            url = stack.enter_context(_through_tls(place, source.trust, timeout_s))
-            opened = stream(url, options=_STREAM_OPTIONS | {"rtsp_transport": "tcp"})
+        elif place.parts.scheme in RTSP_SCHEMES:
+            opened = reader(stack.enter_context(open_rtsp(place, source.trust, timeout_s)))
         else:
             camera = HttpCamera(place, source.trust, timeout_s)
             response = stack.enter_context(camera.request())
@@ -52,9 +48,19 @@ def connect(source: Source, sampling: Sampling, timeout_s: float) -> Iterator[Vi
                 opened = reader(Container(cast(BinaryIO, response), options=_STREAM_OPTIONS))
             else:  # It may be a playlist, whose parts FFmpeg fetches.
                 response.close()
-                opened = stream(place.parts.geturl())
+                opened = reader(place.parts.geturl(), options=_STREAM_OPTIONS, timeout=timeout_s)
         with opened:
             yield opened
+
+
+@contextmanager
+def open_rtsp(address: Address, trust: Trust, timeout_s: float) -> Iterator[Container]:
+    url, options = address.parts.geturl(), _STREAM_OPTIONS
+    with ExitStack() as stack:
+        if address.parts.scheme == "rtsps":
+            url = stack.enter_context(_through_tls(address, trust, timeout_s))
+            options = options | {"rtsp_transport": "tcp"}
+        yield stack.enter_context(closing(Container(url, options=options, timeout=timeout_s)))
 
 
 @contextmanager

@@ -15,9 +15,11 @@ from typing import Literal
 from kgwatch.edge.clock import wall_time
 from kgwatch.edge.ingest.connect import connect
 from kgwatch.edge.ingest.inbox import Inbox, QueuedSample
+from kgwatch.edge.ingest.main_stream import MainStream
 from kgwatch.edge.ingest.pace import Pace
+from kgwatch.edge.ingest.retry import STEADY_S, attempts
 from kgwatch.edge.ingest.sources import Source
-from kgwatch.edge.media import to_jpeg_frame
+from kgwatch.edge.media import Thumbnails
 from kgwatch.errors import KgwatchError
 from kgwatch.video import blindness
 from kgwatch.video.decode import Frame, Stalled, VideoReader
@@ -33,9 +35,9 @@ FeedState = Literal[
 
 MAX_LAG_S = 15.0
 """When decoding falls this far behind a camera, the backlog is dropped by connecting anew."""
-_FIRST_RETRY_S, _LONGEST_RETRY_S = 0.5, 30.0
-_STEADY_S = 10.0
 _RATE_FRAMES = 40
+_EARLY_S = 0.03
+"""A feed wakes this long before its next sample, and so finds out if frames come sooner."""
 _SAMPLING = threading.Semaphore(max(1, (os.cpu_count() or 1) // 2))
 """Feeds take turns, or the one scoring thread would get no more of the interpreter than each."""
 
@@ -83,9 +85,12 @@ class Feed(threading.Thread):
         """Video that was damaged, or skipped to catch up."""
         self.lane = inbox.lanes[source.name]
         self.stop = stop
+        self.main_stream: MainStream | None = None
+        if address := source.main_stream:
+            self.main_stream = MainStream(source.name, address, source.trust, timeout_s, stop)
         self._view = _View(source, sampling)
         self._condition = Condition("connecting")
-        self._last_frame = math.inf, ""
+        self._last_frame_at = math.inf
         self._inbox = inbox
 
     @property
@@ -95,10 +100,9 @@ class Feed(threading.Thread):
     @property
     def condition(self) -> Condition:
         # A read's deadline does not cover a device, or packets that never make a picture.
-        arrived, since = self._last_frame
-        silent = self.source.live and time.monotonic() - arrived > self.timeout_s
-        if silent and self._condition.has_frames:
-            return Condition("stalled", "no picture arrives", since)
+        silent_s = time.monotonic() - self._last_frame_at
+        if silent_s > self.timeout_s and self.source.live and self._condition.has_frames:
+            return Condition("stalled", "no picture arrives", wall_time(silent_s))
         return self._condition
 
     def configure(self, source: Source, sampling: Sampling) -> None:
@@ -116,16 +120,11 @@ class Feed(threading.Thread):
             self._inbox.end(self.lane)
 
     def _keep_connected(self) -> None:
-        retry_s = _FIRST_RETRY_S
-        while True:
-            began = time.monotonic()
+        if self.main_stream:
+            self.main_stream.start()
+        for _ in attempts(self.stop, self.timeout_s):
             if self._attempt() and not self.stop.is_set():
                 self._report("down", "the stream ended")
-            if time.monotonic() - began > _STEADY_S + 2 * self.timeout_s:
-                retry_s = _FIRST_RETRY_S
-            if self.stop.wait(retry_s):
-                return
-            retry_s = min(2 * retry_s, _LONGEST_RETRY_S)
 
     def _attempt(self) -> bool:
         """Read until the source ends. Returns whether it ended without an error."""
@@ -144,12 +143,12 @@ class Feed(threading.Thread):
 
     def _read(self, reader: VideoReader) -> None:
         pace, view = Pace(), self._view
-        sampler = Sampler(view.sampling, view.ignored)
+        sampler, thumbnails = Sampler(view.sampling, view.ignored), Thumbnails()
 
         def queued(sample: Sample) -> QueuedSample:
             due = pace.origin + sample.time_s if self.source.live else time.monotonic()
             view.noise, reader.is_still = sampler.noise, sampler.is_still
-            picture, jpegs = sampler.picture(), tuple(map(to_jpeg_frame, sampler.frames))
+            picture, jpegs = sampler.picture(), tuple(map(thumbnails, sampler.frames))
             return QueuedSample(sample, picture, jpegs, self.attempts, due, view.sampling)
 
         for frame in self._checked(reader, pace):
@@ -161,6 +160,8 @@ class Feed(threading.Thread):
                 ready = sample and queued(sample)
             if ready:
                 self._inbox.put(self.lane, ready)
+                spare_s = pace.origin + sampler.due_s - _EARLY_S - time.monotonic()
+                reader.pause(min(spare_s, self.timeout_s / 2))
         if last := sampler.finish():
             self._inbox.put(self.lane, queued(last))
 
@@ -180,7 +181,7 @@ class Feed(threading.Thread):
             if second != (second := int(frame.time_s)):
                 with _SAMPLING:
                     self._judge(frame, times, now if self.source.live else frame.time_s)
-            self._last_frame = now, wall_time()
+            self._last_frame_at = now
             self._count_gaps(reader)
             yield frame
         self._count_gaps(reader)
@@ -190,7 +191,7 @@ class Feed(threading.Thread):
         view.blindness.push(time_s, frame.grey(width, height), view.ignored.covered(height, width))
         # Most of the steps count, so that one pause is no low rate.
         steps = sorted(later - earlier for earlier, later in itertools.pairwise(times))
-        fps = 1 / steps[len(steps) // 2] if times[-1] - times[0] >= _STEADY_S else math.inf
+        fps = 1 / steps[len(steps) // 2] if times[-1] - times[0] >= STEADY_S else math.inf
         if view.blindness.reason:
             self._report("blind", view.blindness.reason)
         elif problem := shortcoming(fps, frame.width, frame.height, view.noise):

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 from kgwatch.edge.addresses import VARIABLE, Address
@@ -15,7 +16,8 @@ from kgwatch.video.pictures import numbered_pictures
 
 MAX_SOURCES = 64
 MAX_NAME_LENGTH = 200
-_SCHEMES = ("rtsp", "rtsps", "http", "https")
+RTSP_SCHEMES = "rtsp", "rtsps"
+_SCHEMES = *RTSP_SCHEMES, "http", "https"
 _NAMED = re.compile(r"((?:(?!://)[^=])+)=(.+)", re.DOTALL)
 
 
@@ -31,13 +33,15 @@ class Source:
     fps: float | None = None
     aspect: float | None = None
     trust: Trust = field(default_factory=Trust)
+    main_stream: Address | None = None
+    """The same camera at full resolution, for clips."""
 
     @property
     def connection(self) -> tuple[object, ...]:
         """All that cannot change without opening it anew."""
-        return self.place, self.fps, self.aspect, self.trust
+        return self.place, self.fps, self.aspect, self.trust, self.main_stream
 
-    @property
+    @cached_property
     def live(self) -> bool:
         return isinstance(self.place, Address) or _names_device(self.place)
 

@@ -29,5 +29,6 @@ NUMBERS = {
     "timeout": Number(10, 0.5, 600, "seconds until a camera is stalled"),
     "keep_days": Number(30, 0.01, 3650, "how long events are kept"),
     "keep_mb": Number(1000, 0.1, 1e6, "how much room events may take"),
+    "keep_main_mb": Number(2000, 1, 1e7, "how much room the clips of main streams may take"),
     "day_seconds": Number(86_400, 1, 86_400, "count N seconds as a day, to replay a shift"),
 }

@@ -15,6 +15,7 @@ from pydantic import BaseModel, ValidationError
 
 from kgwatch.adaptation.settings import AdaptSettings
 from kgwatch.edge.ingest.sources import check_name, parse_sources
+from kgwatch.edge.site.limits import flag_of
 from kgwatch.edge.site.model import CameraSettings, Site
 from kgwatch.edge.store.install import Seed
 from kgwatch.edge.web.access import TOKEN_VARIABLE, Access
@@ -26,7 +27,7 @@ from kgwatch.yaml_tree import fault_at, line_of, read_yaml
 Key = tuple[str | int, ...]
 
 _FIXED_AT_START = ("state", "listen", "allow_host", "url", "day_seconds")
-_CAMERA_OPTIONS = ("fps", "aspect", "fingerprint")
+_CAMERA_OPTIONS = ("fps", "aspect", "fingerprint", "main_stream")
 _SECTIONS: dict[tuple[int, str], type[BaseModel]] = {
     (2, "adaptation"): AdaptSettings,
     (3, "cameras"): CameraSettings,
@@ -74,6 +75,14 @@ class Description:
             if camera.hours and not site.timezone:
                 text = "needs the site's timezone, such as `timezone: Europe/Berlin`"
                 raise self.fault(("cameras", name, "hours"), text)
+            if camera.main_stream and not site.source(name).live:
+                raise self.fault(("cameras", name, "main_stream"), "a file has no main stream")
+            if camera.main_stream and camera.masks and not camera.show_masked:
+                text = (
+                    "its clips are copied as they are, so they would show the masked areas. Set "
+                    "those masks in the camera itself, or allow this with show_masked"
+                )
+                raise self.fault(("cameras", name, "main_stream"), text)
         return site
 
     def fault(self, key: Key, text: str) -> KgwatchError:
@@ -89,11 +98,9 @@ class Description:
         if self.file and key[0] not in self.content:
             return KgwatchError(f"{self.file}: {names[0]}: {text}")
         if key[0] == "cameras":
-            option = f"--{names[2]} of {names[1]}" if len(names) > 2 else "a SOURCE or --config"
+            option = f"{flag_of(names[2])} of {names[1]}" if names[2:] else "a SOURCE or --config"
         else:
-            option = " ".join(
-                ["--" + names[0].replace("adaptation", "adapt").replace("_", "-"), *names[1:]]
-            )
+            option = " ".join([flag_of(names[0].replace("adaptation", "adapt")), *names[1:]])
         return KgwatchError(f"{option}: {text}")
 
     @contextmanager
@@ -136,11 +143,13 @@ class Description:
         }
         for key in _CAMERA_OPTIONS:
             for text in options.pop(key, []):
-                name, _, value = text.rpartition("=")
+                name, value = _named(text)
                 if not cameras or (name and name not in cameras):
                     raise KgwatchError(
-                        f"--{key} is for the sources on the command line, by their NAME="
+                        f"{flag_of(key)} is for the sources on the command line, by their NAME="
                     )
+                if key == "main_stream" and not name and len(cameras) > 1:
+                    raise KgwatchError("--main-stream must say whose it is, as NAME=URL")
                 for chosen in [name] if name else cameras:
                     cameras[chosen][key] = value
         if cameras and "cameras" in self.content:
@@ -153,6 +162,12 @@ class Description:
         self.lines = {
             key: line for key, line in self.lines.items() if key and key[0] not in options
         }
+
+
+def _named(text: str) -> tuple[str, str]:
+    """The two sides of `[NAME=]VALUE`. A URL's own equals signs do not count."""
+    name = text.partition("://")[0].rpartition("=")[0]
+    return name, text[len(name) :].removeprefix("=")
 
 
 def _in_words(fault: Mapping[str, Any]) -> str:

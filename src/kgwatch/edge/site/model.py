@@ -13,7 +13,7 @@ from pydantic import BeforeValidator, Field, PlainValidator, ValidationInfo, mod
 
 from kgwatch.edge.addresses import Address, expand
 from kgwatch.edge.delivery.settings import DeliverySettings, topic_prefix
-from kgwatch.edge.ingest.sources import MAX_SOURCES, Source, check_name, parse_place
+from kgwatch.edge.ingest.sources import MAX_SOURCES, RTSP_SCHEMES, Source, check_name, parse_place
 from kgwatch.edge.settings import Section, WatchSettings, number
 from kgwatch.edge.site.hours import Hours
 from kgwatch.edge.tls import Trust
@@ -102,6 +102,10 @@ def _broker(text: str) -> Address:
     return address
 
 
+def _main_stream(value: object) -> Address:
+    return _parsed(value, lambda text: Address.parse(text, RTSP_SCHEMES, "the main stream"))
+
+
 def _base_url(text: str) -> Address:
     address = Address.parse(text, ("http", "https"), "the console")
     if address.login or address.parts.query:
@@ -132,6 +136,7 @@ class CameraSettings(Section):
     fps: Annotated[float | None, _from_text(parse_fps)] = None
     aspect: Annotated[float | None, _from_text(parse_aspect)] = None
     fingerprint: Annotated[str, _from_text(_fingerprint)] = ""
+    main_stream: Annotated[Address | None, PlainValidator(_main_stream)] = None
 
     @model_validator(mode="before")
     @classmethod
@@ -163,7 +168,7 @@ class Site(WatchSettings):
 
     def source(self, name: str) -> Source:
         camera = self.cameras[name]
-        shared = ("masks", "zones", "show_masked", "fps", "aspect")
+        shared = ("masks", "zones", "show_masked", "fps", "aspect", "main_stream")
         trust = Trust(self.authorities, camera.fingerprint)
         return Source(name, camera.source, trust=trust, **{k: getattr(camera, k) for k in shared})
 

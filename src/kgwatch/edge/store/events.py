@@ -48,6 +48,7 @@ class EventRecord:
     snapshot: str | None = None
     clip: str | None = None
     clip_start_s: float = 0.0
+    main_clip: str | None = None
     interrupted: bool = False
 
     def message(self) -> str:
@@ -60,7 +61,7 @@ class EventRecord:
 
     @property
     def media(self) -> list[str]:
-        return [name for name in (self.snapshot, self.clip) if name]
+        return [name for name in (self.snapshot, self.clip, self.main_clip) if name]
 
 
 @dataclass(frozen=True)
@@ -98,7 +99,8 @@ def _next_number(db: sqlite3.Connection) -> int:
 
 def save_event(db: sqlite3.Connection, folder: Path, entry: PendingEvent) -> None:
     event = entry.event
-    files = [folder / name for name in event.media]
+    # Main clips have a limit of their own, or a few of them would push out many events.
+    files = [folder / name for name in event.media if name != event.main_clip]
     db.execute(
         "INSERT INTO events (id, number, kind, camera, mission, time, clock_s, open, body, bytes, "
         "segment) VALUES (:id, :number, :kind, :camera, :mission, :time, :clock_s, :open, :body, "

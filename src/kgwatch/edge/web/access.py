@@ -99,9 +99,9 @@ class Access:
         """
         base = base and base.rstrip("/") + "/"
         clip = event.clip if event.type == "end" else event.clip_name
+        media = {"snapshot_url": event.snapshot, "clip_url": clip, "main_clip_url": event.main_clip}
         return {"url": f"{base}#/events/{event.id}"} | {
-            link: name and f"{base}{name}?key={self._key(name)}"
-            for link, name in (("snapshot_url", event.snapshot), ("clip_url", clip))
+            link: name and f"{base}{name}?key={self._key(name)}" for link, name in media.items()
         }
 
     def _key(self, name: str) -> str:

@@ -47,6 +47,11 @@ def problems(watcher: Watcher) -> list[str]:
         if camera.feed.condition.state not in ("streaming", "ended")
     ]
     found += [f"{name}: {c.problem}" for name, c in watcher.cameras.items() if c.problem]
+    found += [
+        f"{name}: main stream: {main.problem}"
+        for name, camera in watcher.cameras.items()
+        if (main := camera.feed.main_stream) and main.problem
+    ]
     if starved := [name for name, camera in watcher.cameras.items() if camera.lane.is_starved]:
         found.append(f"the box is too slow, and leaves much unscored of: {', '.join(starved)}")
     routes = watcher.outbox.routes

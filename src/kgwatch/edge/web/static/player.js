@@ -42,6 +42,10 @@ function holdButtons(ms) {
   if (ms) settling = setTimeout(() => buttons.forEach((button) => (button.disabled = false)), ms);
 }
 
+function offer(link, href, download) {
+  Object.assign(link, { href, download, hidden: !href });
+}
+
 function draw() {
   const event = current;
   const raised = event.verdict_mission && event.verdict_mission !== event.mission;
@@ -61,8 +65,8 @@ function draw() {
   $(".clear", dialog).hidden = event.verdict === null;
   $(".peak", dialog).hidden = event.peak_s === null || !event.clip;
   $(".link", dialog).href = event.url;
-  Object.assign($(".download", dialog), { href: event.clip_url, hidden: !event.clip_url });
-  $(".download", dialog).download = `${event.id}.mp4`;
+  offer($(".download", dialog), event.clip_url, `${event.id}.mp4`);
+  offer($(".download-main", dialog), event.main_clip_url, `${event.id}.main.mp4`);
 }
 
 function seekToPeak() {

@@ -83,13 +83,15 @@ def test_dvc_skips_compares_and_shares_what_the_flow_made(workspace, tmp_path):
         workspace / "reports/metrics.json"
     )
 
-    experiment = dvc(workspace, "exp", "run", "-S", "simulate.shifts=[[Arson,Fighting]]")
+    changes = "-S", "simulate.shifts=[[Arson,Fighting]]", "-S", "++simulate.verdicts_per_day=3"
+    experiment = dvc(workspace, "exp", "run", *changes)
     assert rerun_by_dvc(experiment) == ["simulate"]
     assert "Arson to Fighting.adapted_auc" in dvc(workspace, "metrics", "diff")
     plots = json.loads(dvc(workspace, "plots", "diff", "--json"))
     assert not plots.get("errors")
     assert {"ROC", "reports/shifts/auc.png"} <= plots["data"].keys()
     _, (shift,) = runs_of(workspace, "shifts")
+    assert shift.info.run_name.split(", ").count("3 verdicts a day") == 1
     assert shift.data.tags["mlflow.source.git.commit"] == git(workspace, "rev-parse", "@").strip()
 
     assert kgwatch(workspace, "simulate").count("unchanged") == 3

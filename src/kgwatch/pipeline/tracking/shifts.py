@@ -65,12 +65,9 @@ def log_stage(params: Params) -> list[Link]:
     share, common = report["anomaly_share"], run_params(params, "train", "adapt")
     verdicts = params.simulate.verdicts_per_day
     common |= {"anomaly_share": share, "verdicts_per_day": verdicts}
-    verdicts = params.simulate.verdicts_per_day
-    common["verdicts_per_day"] = verdicts
     for entry in report["shifts"]:
         old, new = entry["from"], entry["to"]
         subject = f"{old} to {new} at {100 * share:g}%, {outputs.dataset().name}"
-        subject += f", {verdicts} verdicts a day" if verdicts else ""
         subject += f", {verdicts} verdicts a day" if verdicts else ""
         for seed in (run["seed"] for run in entry["runs"]):
             folder = _folder(paths.SHIFT_STEPS, (old, new), seed)

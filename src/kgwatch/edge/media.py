@@ -44,16 +44,9 @@ def to_jpeg(picture: np.ndarray) -> bytes:
     return buffer.getvalue()
 
 
-class Thumbnails:
-    """Makes small compressed copies of a video's frames, so that clips cost little memory."""
-
-    def __init__(self) -> None:
-        self._latest: tuple[Frame, bytes] | None = None
-
-    def __call__(self, frame: Frame) -> JpegFrame:
-        if not (self._latest and frame.repeats(self._latest[0])):
-            self._latest = frame, to_jpeg(thumbnail(frame))
-        return JpegFrame(frame.time_s, self._latest[1])
+def to_jpeg_frame(frame: Frame) -> JpegFrame:
+    """A small compressed copy, so that a clip's lead-in costs little memory."""
+    return JpegFrame(frame.time_s, to_jpeg(thumbnail(frame)))
 
 
 def clip_span(start_s: float, peak_s: float) -> tuple[float, float]:

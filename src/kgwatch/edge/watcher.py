@@ -17,6 +17,7 @@ from kgwatch.edge.delivery.receivers import CameraReport
 from kgwatch.edge.delivery.sender import Links, Sender
 from kgwatch.edge.ingest.feed import Feed
 from kgwatch.edge.ingest.feeds import Feeds
+from kgwatch.edge.ingest.inbox import QueuedSample
 from kgwatch.edge.journal import Journal
 from kgwatch.edge.learner import Learner
 from kgwatch.edge.memory import release_free_pages
@@ -118,7 +119,12 @@ class Watcher:
             raise KgwatchError("some files were not watched to their end: " + "; ".join(failures))
 
     def _score(self) -> None:
-        encoder, taken = self.plan.encoder, self._inbox.take(timeout_s=0.25)
+        encoder = self.plan.encoder
+
+        def encode(queued: QueuedSample) -> Future[object] | None:
+            return encoder.start(queued.sample) if queued.sampling is encoder.sampling else None
+
+        taken = self._inbox.take(0.25, encode)
         if batch := [(name, q) for name, q in taken if q.sampling is encoder.sampling]:
             features = encoder.embed([queued.sample for _, queued in batch])
             for (name, queued), row in zip(batch, features, strict=True):

@@ -36,6 +36,7 @@ class Encoder:
         self._phrases = [] if self.sampling.is_format_1 else _read_phrases(folder)
         self._loading = threading.Lock()
         self._workers = ThreadPoolExecutor(self.threads, "encoder")
+        self._starters = ThreadPoolExecutor(self.threads, "sample")
 
     def load(self) -> None:
         """Compile the model now, and not on its first use, which a cached run never reaches."""
@@ -62,6 +63,13 @@ class Encoder:
             for crop, sample in zip(crops, samples, strict=True)
         ]
         return np.array(rows, np.float32)
+
+    def start(self, sample: Sample) -> Future[object] | None:
+        """Encode in the background what `embed` would wait for, if there is anything."""
+        is_new = sample.crop.embedding is None or sample.full_frame.embedding is None
+        if is_new or self._chosen_crop(sample).embedding is None:
+            return self._starters.submit(self.embed, [sample])
+        return None
 
     def embed_image(self, pixels: np.ndarray) -> np.ndarray:
         return self._model(len(pixels))(pixels[None])[0]

@@ -5,7 +5,7 @@ from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from kgwatch.edge.media import JpegFrame, Thumbnails, clip_span, write_clip
+from kgwatch.edge.media import JpegFrame, clip_span, to_jpeg_frame, write_clip
 from kgwatch.scan.search import Event, Recording, Search, during
 from kgwatch.video.excerpts import frames_in
 
@@ -63,11 +63,11 @@ def _frames(
         for one in during(recordings, from_s, to_s):
             wanted[one].append((from_s - one.start_s, to_s - one.start_s))
     for one in sorted(wanted, key=lambda one: one.start_s):
-        latest_tick, thumbnails = None, Thumbnails()
+        latest_tick = None
         for frame in frames_in(one.path, wanted[one], search.fps, search.aspect):
             if (tick := int(frame.time_s * rate)) != latest_tick:
                 latest_tick = tick
-                yield JpegFrame(one.start_s + frame.time_s, thumbnails(frame).jpeg)
+                yield JpegFrame(one.start_s + frame.time_s, to_jpeg_frame(frame).jpeg)
 
 
 def _clip(frames: Sequence[JpegFrame], rate: int) -> bytes:

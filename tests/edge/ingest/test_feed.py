@@ -70,7 +70,7 @@ def test_decoding_that_falls_behind_skips_to_the_present(video, mediamtx, monkey
     monkeypatch.setenv("CAMERA_PASSWORD", PASSWORD)
     monkeypatch.setattr("kgwatch.edge.ingest.feed.MAX_LAG_S", 1)
     monkeypatch.setattr(
-        "kgwatch.edge.media.Thumbnails.__call__", lambda *_: threading.Event().wait(0.4)
+        "kgwatch.edge.ingest.view.to_jpeg_frame", lambda _: threading.Event().wait(0.4)
     )
     with Publisher(mediamtx, "cam", video, loop=True), feeding(mediamtx.url("cam")) as (feed, _):
         wait_for(lambda: feed.lost_s > 1, "the backlog to be dropped")

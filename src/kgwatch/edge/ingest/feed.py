@@ -19,11 +19,10 @@ from kgwatch.edge.ingest.main_stream import MainStream
 from kgwatch.edge.ingest.pace import Pace
 from kgwatch.edge.ingest.retry import STEADY_S, attempts
 from kgwatch.edge.ingest.sources import Source
-from kgwatch.edge.media import Thumbnails
+from kgwatch.edge.ingest.view import View
 from kgwatch.errors import KgwatchError
 from kgwatch.video import blindness
 from kgwatch.video.decode import Frame, Stalled, VideoReader
-from kgwatch.video.mask import Mask
 from kgwatch.video.quality import shortcoming
 from kgwatch.video.sampler import Sample, Sampler, Sampling
 
@@ -57,17 +56,6 @@ class Condition:
         return self.state in ("streaming", "poor")
 
 
-class _View:
-    """All that depends on a source's masks and zones, or on the encoder."""
-
-    def __init__(self, source: Source, sampling: Sampling) -> None:
-        self.sampling = sampling
-        self.ignored = Mask(source.masks, source.zones)
-        self.hidden = Mask(() if source.show_masked else source.masks)
-        self.noise = 0.0
-        self.blindness = blindness.BlindnessCheck()
-
-
 class Feed(threading.Thread):
     def __init__(
         self,
@@ -88,7 +76,7 @@ class Feed(threading.Thread):
         self.main_stream: MainStream | None = None
         if address := source.main_stream:
             self.main_stream = MainStream(source.name, address, source.trust, timeout_s, stop)
-        self._view = _View(source, sampling)
+        self._view = View(source, sampling)
         self._condition = Condition("connecting")
         self._last_frame_at = math.inf
         self._inbox = inbox
@@ -108,7 +96,7 @@ class Feed(threading.Thread):
     def configure(self, source: Source, sampling: Sampling) -> None:
         """Change masks, zones or sampling from the next frame on, keeping the connection."""
         if source != self.source or sampling is not self.sampling:
-            self.source, self._view = source, _View(source, sampling)
+            self.source, self._view = source, View(source, sampling)
 
     def run(self) -> None:
         try:
@@ -143,12 +131,12 @@ class Feed(threading.Thread):
 
     def _read(self, reader: VideoReader) -> None:
         pace, view = Pace(), self._view
-        sampler, thumbnails = Sampler(view.sampling, view.ignored), Thumbnails()
+        sampler = Sampler(view.sampling, view.ignored)
 
         def queued(sample: Sample) -> QueuedSample:
             due = pace.origin + sample.time_s if self.source.live else time.monotonic()
             view.noise, reader.is_still = sampler.noise, sampler.is_still
-            picture, jpegs = sampler.picture(), tuple(map(thumbnails, sampler.frames))
+            picture, jpegs = view.pictures(sampler)
             return QueuedSample(sample, picture, jpegs, self.attempts, due, view.sampling)
 
         for frame in self._checked(reader, pace):

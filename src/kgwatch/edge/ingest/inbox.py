@@ -3,7 +3,8 @@
 import threading
 import time
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -31,16 +32,22 @@ class QueuedSample:
     """That of the encoder for which it was taken."""
 
 
+Encode = Callable[[QueuedSample], Future[object] | None]
+"""Starts encoding a sample, unless it needs none."""
+
+
 @dataclass
 class Lane:
     live: bool
     samples: deque[QueuedSample] = field(default_factory=deque)
     dropped: int = 0
     ended: bool = False
+    encoding: Future[object] | None = None
+    """Of the oldest sample, which is then no longer dropped."""
     _dropped_at: deque[float] = field(default_factory=lambda: deque(maxlen=_MOST_DROPS_A_MINUTE))
 
     def drop_oldest(self) -> None:
-        self.samples.popleft()
+        del self.samples[1 if self.encoding else 0]
         self.dropped += 1
         self._dropped_at.append(time.monotonic())
 
@@ -51,11 +58,11 @@ class Lane:
         return is_full and time.monotonic() - self._dropped_at[0] < 60
 
     def pop_turn(self) -> list[QueuedSample]:
-        """The oldest sample and, of a live camera, those after it that need no more encoding.
-
-        A quiet camera thus keeps up however slow the busy ones make each round.
-        """
-        turn = [self.samples.popleft()] if self.samples else []
+        """The oldest sample and, of a live camera, those after it that need no more encoding."""
+        if encoding := self.encoding:
+            self.encoding = None
+            encoding.result()
+        turn = [self.samples.popleft()]
         while self.live and self.samples and _images(self.samples[0]) == _images(turn[0]):
             turn.append(self.samples.popleft())
         return turn
@@ -100,22 +107,33 @@ class Inbox:
         with self._changed:
             return all(lane.ended and not lane.samples for lane in self.lanes.values())
 
-    def take(self, timeout_s: float) -> list[tuple[str, QueuedSample]]:
-        """One turn of each camera that has something waiting.
+    def take(
+        self, timeout_s: float, encode: Encode = lambda _: None
+    ) -> list[tuple[str, QueuedSample]]:
+        """One turn of each camera that has something to score.
 
-        Files on their own advance in step, so that replaying them always gives the same result.
+        A camera waits while its own sample is encoded, and holds up no other. Files on their own
+        advance in step instead, so that replaying them always gives the same result.
         """
-        lanes = self.lanes.values()
 
-        def ready() -> bool:
-            if self.only_files:
-                return all(lane.samples or lane.ended for lane in lanes)
-            return any(lane.samples for lane in lanes)
+        def ready() -> list[str]:
+            lanes = {name: lane for name, lane in self.lanes.items() if lane.samples}
+            if not self.only_files:
+                return [name for name, lane in lanes.items() if self._is_encoded(lane, encode)]
+            is_in_step = all(lane.samples or lane.ended for lane in self.lanes.values())
+            return list(lanes) if is_in_step else []
 
         with self._changed:
-            if not self._changed.wait_for(ready, timeout_s):
-                return []
+            self._changed.wait_for(lambda: ready() or self.exhausted, timeout_s)
             self._changed.notify_all()
-            return [
-                (name, queued) for name, lane in self.lanes.items() for queued in lane.pop_turn()
-            ]
+            return [(name, queued) for name in ready() for queued in self.lanes[name].pop_turn()]
+
+    def _is_encoded(self, lane: Lane, encode: Encode) -> bool:
+        if not lane.encoding and (encoding := encode(lane.samples[0])):
+            lane.encoding = encoding
+            encoding.add_done_callback(self._wake)
+        return not lane.encoding or lane.encoding.done()
+
+    def _wake(self, _: object) -> None:
+        with self._changed:
+            self._changed.notify_all()

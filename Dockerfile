@@ -1,7 +1,7 @@
 # docker build --target edge -t kgwatch-edge .          scoring and watching, without torch
 # docker build --target pipeline -t kgwatch-pipeline .  everything
-# BASE is any Debian image with Python 3.11 or newer and its venv module.
-ARG BASE=docker.io/library/python:3.11-slim-bookworm
+# BASE is any Debian image with Python 3.14 and its venv module.
+ARG BASE=docker.io/library/python:3.14-slim
 
 FROM ${BASE} AS base
 RUN useradd --create-home --uid 1000 kgwatch \

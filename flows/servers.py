@@ -31,7 +31,7 @@ def server_for_one_run() -> Iterator[None]:
     with nullcontext() if _has_own_server() else _started(factory, free_port()):
         try:
             yield
-        except (httpx.TransportError, RuntimeError):
+        except httpx.TransportError, RuntimeError:
             if get_client(sync_client=True).api_healthcheck():
                 _cut_the_exit_short()
                 raise KgwatchError(

@@ -3,11 +3,8 @@
 import logging
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator
-from typing import TypeVar
 
 from tqdm import tqdm
-
-Item = TypeVar("Item")
 
 log = logging.getLogger(__name__)
 
@@ -15,7 +12,7 @@ _BAR_AFTER_S = 2
 _LINE_EVERY_S = 20
 
 
-def progress(
+def progress[Item](
     items: Iterable[Item],
     unit: str,
     total: int | None = None,

@@ -5,7 +5,6 @@ Names such as `no`, `007` and `16:9` stay the words they look like.
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
 
 import yaml
 from yaml.reader import Reader
@@ -14,10 +13,11 @@ from kgwatch.errors import KgwatchError
 
 MAX_FILE_BYTES = 1_000_000
 _MAX_NESTING = 8
-_Content = TypeVar("_Content")
 
 
-def read_yaml(path: Path, kind: str, convert: Callable[[yaml.Node | None], _Content]) -> _Content:
+def read_yaml[Content](
+    path: Path, kind: str, convert: Callable[[yaml.Node | None], Content]
+) -> Content:
     """Every error names the file, those that `convert` raises included."""
     try:
         with path.open("rb") as file:

@@ -35,7 +35,7 @@ def test_the_papers_rule_takes_the_top_k_after_a_fall_and_replaces_diverging_nod
     kinds = {change.kind for step in steps for change in step.changes}
     assert kinds == {"altered", "pruned", "created"}
     assert list(map(len, box.graph_state.graphs[0].levels)) == [6, 5, 3]
-    assert all(map(np.array_equal, weights, box.trained.network.state_dict().values()))
+    assert all(map(np.array_equal, weights, box.trained.network.state_dict().values(), strict=True))
 
 
 def test_tuning_never_sees_the_test_split_and_prefers_a_window_that_works(monkeypatch):

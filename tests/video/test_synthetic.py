@@ -47,7 +47,7 @@ def test_an_idle_scene_has_sensor_noise_and_nothing_else(tmp_path):
 
 def test_smoke_grows_too_slowly_to_show_as_motion(tmp_path):
     frames = film(tmp_path, [Event("Smoke")], 60, fps=1)
-    assert max(map(changed, frames, frames[1:])) < changed(frames[0], frames[-1]) / 5
+    assert max(map(changed, frames, frames[1:], strict=False)) < changed(frames[0], frames[-1]) / 5
 
 
 def test_a_fallen_person_stays_and_lies_still(tmp_path):

@@ -15,7 +15,7 @@ SEGMENT_SAMPLES, MOMENT_SAMPLES = 4, 16
 NOVELTY_WEIGHT = 2.0
 """Logits for each unit of a sample's distance from the camera's running mean."""
 _MEAN_SAMPLES = 600
-Keep = Callable[[Segment], str]
+type Keep = Callable[[Segment], str]
 """Saves a sample's clip with this segment. Returns the event's id, or "" if it cannot."""
 
 

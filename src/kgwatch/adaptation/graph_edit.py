@@ -14,7 +14,7 @@ from kgwatch.graph.concepts import concept_key
 from kgwatch.inference.graph_state import GraphState, Trend
 from kgwatch.inference.vocabulary import unit
 
-Examples = dict[tuple[str, str], np.ndarray]
+type Examples = dict[tuple[str, str], np.ndarray]
 """Mean features, by event id and camera."""
 
 BIASES = (0.0, -0.5, -1.0, -2.0)

@@ -40,7 +40,7 @@ class Segment:
         return content.getvalue()
 
     @classmethod
-    def from_bytes(cls, body: bytes) -> "Segment":
+    def from_bytes(cls, body: bytes) -> Segment:
         """In format 1, the line has a null in place of the id."""
         content = io.BytesIO(body)
         camera, time_s, event = json.loads(content.readline())
@@ -68,7 +68,7 @@ class Memory:
         segments: Sequence[Segment],
         reviewed: Sequence[Segment],
         undone: Sequence[tuple[GraphState, GraphState]],
-    ) -> "Memory":
+    ) -> Memory:
         """Of a collector's segments, only the moments have an id."""
         segments = sorted(segments, key=lambda segment: segment.time_s)
         usual, moments = [s for s in segments if not s.id], [s for s in segments if s.id]

@@ -8,7 +8,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 DAY_S = 86_400.0
-Metric = Literal["euclidean", "cosine", "dot"]
+type Metric = Literal["euclidean", "cosine", "dot"]
 
 
 class AdaptSettings(BaseModel):

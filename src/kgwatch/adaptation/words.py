@@ -17,7 +17,7 @@ LEAST_AGREEMENT = 0.15
 LEAST_HARM = 0.5
 """The harmful share of the phrases that rise most."""
 _RISING = 16
-Words = dict[str, dict[str, list[str]]]
+type Words = dict[str, dict[str, list[str]]]
 """By mission and concept, the nearest words first."""
 
 

@@ -125,7 +125,7 @@ def explain(args: argparse.Namespace) -> None:
     print(text)
 
 
-def _chosen_version(args: argparse.Namespace) -> "Version":
+def _chosen_version(args: argparse.Namespace) -> Version:
     from kgwatch.edge.store.database import State
     from kgwatch.edge.store.install import own_version
     from kgwatch.edge.store.versions import load_version
@@ -137,7 +137,7 @@ def _chosen_version(args: argparse.Namespace) -> "Version":
         return load_version(db, args.version)
 
 
-def _export(version: "Version", folder: Path) -> None:
+def _export(version: Version, folder: Path) -> None:
     from kgwatch.files import atomic_folder
     from kgwatch.pipeline.tracking.snapshots import Snapshot, write_snapshot
 

@@ -35,6 +35,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     switch_off_telemetry()
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # more only spin on our small matrices
     atexit.register(gc.freeze)  # or Python searches all that was imported for garbage as it exits
+    # PyPI's torch imports its kernel compiler, which nothing here uses, and which would report
+    # every frozen object as a leak.
+    sys.modules.setdefault("triton", None)  # type: ignore[arg-type]
     show_log()
     try:
         args.handler(args)

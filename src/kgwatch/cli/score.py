@@ -50,7 +50,7 @@ def _explaining(parse: Callable[[str], float]) -> Callable[[str], float]:
     return parsed
 
 
-def alert_settings(args: argparse.Namespace) -> "AlertSettings":
+def alert_settings(args: argparse.Namespace) -> AlertSettings:
     from kgwatch.inference.alerts import AlertSettings
 
     return AlertSettings(args.false_alerts_per_hour, args.threshold)

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 NORMAL = "Normal"
-Split = Literal["train", "val", "test"]
+type Split = Literal["train", "val", "test"]
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from kgwatch.data.listing import Entry, files_under, fold, name_of, named_as_vid
 from kgwatch.data.problems import some
 from kgwatch.video.container import Container
 
-Span = tuple[float, float]
+type Span = tuple[float, float]
 
 
 def find_video(written: str, root: Path, videos: Mapping[str, list[Path]]) -> Path:

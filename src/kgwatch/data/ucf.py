@@ -22,7 +22,7 @@ _TRAIN_LIST = r"anomaly_train\.txt"
 _TEST_LIST = r"anomaly_test\.txt"
 _FRAME_COUNTS = r"(train|test)_annotation\.txt"
 
-Row = tuple[str, str, list[str]]
+type Row = tuple[str, str, list[str]]
 """Where it stands, the video that it names, and its other cells."""
 
 

@@ -15,7 +15,7 @@ class Address:
     parts: SplitResult = field(repr=False)
 
     @classmethod
-    def parse(cls, text: str, schemes: tuple[str, ...], role: str) -> "Address":
+    def parse(cls, text: str, schemes: tuple[str, ...], role: str) -> Address:
         """Read a URL in which `${NAME}` stands for an environment variable."""
         url = expand(text, f"the address of {role}")
         try:

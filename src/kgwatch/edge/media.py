@@ -86,7 +86,7 @@ def read_clip(clip: BinaryIO, start_s: float, from_s: float, to_s: float) -> lis
     with av.open(clip, "r") as container:
         container.streams.video[0].thread_count = 1
         for frame in container.decode(video=0):
-            if (time_s := round(start_s + frame.time, 4)) > to_s:
+            if (time_s := round(start_s + (frame.time or 0), 4)) > to_s:
                 break
             if time_s >= from_s:
                 jpegs.append(JpegFrame(time_s, to_jpeg(frame.to_ndarray(format="rgb24"))))

@@ -54,7 +54,7 @@ class VideoEvents:
         missions: Sequence[str],
         scale: Scale,
         settings: AlertSettings,
-    ) -> "VideoEvents":
+    ) -> VideoEvents:
         """As `watch` would raise them on a new camera."""
         video, times = example.video, example.sequence.times
         events = [

@@ -16,7 +16,7 @@ CONFIDENCE = 0.95
 RESAMPLES = 1000
 _SAME_INSTANT_S = 1e-6
 
-Unit = Literal["frame", "clip"]
+type Unit = Literal["frame", "clip"]
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class Metric:
         low, high = np.nanquantile(values, [(1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2])
         return float(low), float(high)
 
-    def __sub__(self, other: "Metric") -> "Metric":
+    def __sub__(self, other: Metric) -> Metric:
         """The paired difference: both sides see the same resampled groups."""
         groups = _shared_groups([self, other])
         return Metric(groups, lambda counts: self.measure(counts) - other.measure(counts))

@@ -90,7 +90,7 @@ class ConceptGraph:
 
     def replace(
         self, old: str, new: str, parents: Iterable[str], children: Iterable[str]
-    ) -> "ConceptGraph":
+    ) -> ConceptGraph:
         """Prune `old` and create `new` at the same position, between `parents` and `children`.
 
         A neighbour whose only parent or only child was `old` is wired to `new` as well.
@@ -116,7 +116,7 @@ class ConceptGraph:
         }
 
     @classmethod
-    def from_dict(cls, content: Mapping[str, Any]) -> "ConceptGraph":
+    def from_dict(cls, content: Mapping[str, Any]) -> ConceptGraph:
         return cls(content["mission"], content["levels"], content["edges"])
 
     def _check_levels(self) -> None:

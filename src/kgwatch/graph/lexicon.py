@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import yaml
 
-EmbedText = Callable[[Sequence[str]], np.ndarray]
+type EmbedText = Callable[[Sequence[str]], np.ndarray]
 """From phrases to their unit vectors, a row for each."""
 
 

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 from urllib.parse import urlsplit
 
 import openai
@@ -22,8 +22,6 @@ MAX_REPLY_CHARACTERS = 200_000
 _RETRIES = 3
 _SHORTEST_SECRET = 8
 _FOR_OPENAI_ITSELF = ("OPENAI_ORG_ID", "OPENAI_PROJECT_ID")
-
-AnswerT = TypeVar("AnswerT", bound=Answer)
 
 
 class NoUsableAnswer(KgwatchError):
@@ -82,7 +80,7 @@ class Llm:
     def __exit__(self, *_: object) -> None:
         self._client.close()
 
-    def ask(self, step: str, level: int, prompt: str, kind: type[AnswerT]) -> AnswerT:
+    def ask[Kind: Answer](self, step: str, level: int, prompt: str, kind: type[Kind]) -> Kind:
         """The answer to `prompt`, asking again a bounded number of times if it is unusable."""
         request = prompt
         for _ in range(1 + self._settings.corrections):
@@ -175,7 +173,7 @@ def _without_openai_variables(endpoint: str) -> Iterator[None]:
         os.environ.update(hidden)
 
 
-def _read(choice: _Choice, kind: type[AnswerT]) -> AnswerT:
+def _read[Kind: Answer](choice: _Choice, kind: type[Kind]) -> Kind:
     """Find the JSON in a reply: servers that ignore the schema let models wrap it in prose."""
     text = choice.message.content or ""
     if choice.message.refusal or choice.finish_reason == "content_filter":

@@ -12,7 +12,7 @@ from PIL import Image, ImageDraw, ImageFont
 from kgwatch.graph.concepts import ConceptGraph
 from kgwatch.graph.fonts import font_file
 
-Point = tuple[float, float]
+type Point = tuple[float, float]
 
 # Lengths are in pixels. The picture is drawn larger and reduced, which smooths its lines.
 _ZOOM = 2

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, model_va
 
 from kgwatch.graph.concepts import MAX_NAME_LENGTH
 
-Levels = Sequence[Sequence[str]]
+type Levels = Sequence[Sequence[str]]
 
 SYSTEM = (
     "You design concept graphs that help a security system to recognise incidents in CCTV "

@@ -19,7 +19,7 @@ from kgwatch.inference.threshold import (
     probability,
 )
 
-Phase = Literal["start", "update", "end"]
+type Phase = Literal["start", "update", "end"]
 
 QUIET_S = 3.0
 """An event ends once the score has stayed under the release level for this long."""

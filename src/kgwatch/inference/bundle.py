@@ -57,7 +57,7 @@ class Bundle:
         Format 1 states a lower one of its own, which `watch` never used."""
 
     @classmethod
-    def open(cls, folder: Path | str) -> "Bundle":
+    def open(cls, folder: Path | str) -> Bundle:
         """Refuses a bundle that is incomplete, damaged or of a newer format."""
         folder = Path(folder)
         index = _read_index(folder)
@@ -117,7 +117,7 @@ def _read_index(folder: Path) -> dict[str, Any]:
             return index
     except OSError as error:
         raise KgwatchError(f"{folder} is not a bundle: its {INDEX} cannot be read") from error
-    except (ValueError, LookupError, TypeError, AttributeError):
+    except ValueError, LookupError, TypeError, AttributeError:
         pass
     raise KgwatchError(f"the bundle {folder} is damaged: {INDEX} is not as it was written")
 

@@ -23,13 +23,13 @@ KEPT = 3
 
 
 def cached(
-    core: "Core",
+    core: Core,
     path: Path,
     weights: str,
     options: Mapping[str, object],
     shape: list[int] | None,
-    make: Callable[[], "CompiledModel"],
-) -> "CompiledModel":
+    make: Callable[[], CompiledModel],
+) -> CompiledModel:
     """For the CPU. `weights` is the SHA-256 of the model's weights, which a hit then never reads.
 
     An entry's name ends in its checksum. Without a cache, `make` does the work.

@@ -24,7 +24,7 @@ class CameraState:
     """The features before the next one, as many as a window can hold."""
     sensitivity: Mapping[str, float] = field(default_factory=dict)
     """By mission, a factor on its rate of false alerts. 0 turns it off."""
-    latest: "Reading | None" = None
+    latest: Reading | None = None
 
     def to_bytes(self) -> bytes:
         content = io.BytesIO()
@@ -32,7 +32,7 @@ class CameraState:
         return content.getvalue()
 
     @classmethod
-    def from_bytes(cls, body: bytes) -> "CameraState":
+    def from_bytes(cls, body: bytes) -> CameraState:
         """The camera's baseline outlasts a restart. Its last few seconds do not."""
         with np.load(io.BytesIO(body)) as kept:
             mean = kept["mean"]

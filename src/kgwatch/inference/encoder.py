@@ -30,7 +30,7 @@ class Encoder:
     def __init__(self, folder: Path, threads: int | None = None) -> None:
         self.spec = read_spec(folder)
         self.sampling = self.spec.sampling or Sampling()
-        self.threads = threads or min(os.cpu_count() or 1, _MOST_THREADS)
+        self.threads = threads or min(os.process_cpu_count() or 1, _MOST_THREADS)
         self._folder = folder
         self._models: dict[int, CompiledModel] = {}
         self._phrases = [] if self.sampling.is_format_1 else _read_phrases(folder)
@@ -102,13 +102,9 @@ class Encoder:
         """The times and feature rows of a recording's frames. To fill the cores, they come in
         batches, and each is encoded while the next is decoded."""
         samples = (sampler or Sampler(self.sampling)).samples(frames)
-        started: list[Future[tuple[np.ndarray, np.ndarray]]] = []
+        batches = itertools.batched(samples, _SAMPLES_AT_ONCE, strict=False)
         with ThreadPoolExecutor(1, "batch") as ahead:
-            while batch := list(itertools.islice(samples, _SAMPLES_AT_ONCE)):
-                started.append(ahead.submit(self.embed_timed, batch))
-                if len(started) > 1:
-                    yield started.pop(0).result()
-            yield from (last.result() for last in started)
+            yield from ahead.map(self.embed_timed, batches, buffersize=1)
 
     def embed_timed(self, samples: Sequence[Sample]) -> tuple[np.ndarray, np.ndarray]:
         return np.array([sample.time_s for sample in samples]), self.embed(samples)

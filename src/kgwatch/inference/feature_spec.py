@@ -42,7 +42,7 @@ class FeatureSpec(BaseModel):
         """The crop, full frame and motion parts of feature rows of video."""
         return np.split(features, [self.width, 2 * self.width], axis=-1)
 
-    def require_same(self, other: "FeatureSpec") -> None:
+    def require_same(self, other: FeatureSpec) -> None:
         if other != self:
             raise KgwatchError(
                 f"features from {other} cannot be used with a model for {self}: "

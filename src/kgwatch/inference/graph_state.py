@@ -15,7 +15,7 @@ import numpy as np
 
 from kgwatch.graph.concepts import ConceptGraph
 
-Forward = Callable[..., np.ndarray]
+type Forward = Callable[..., np.ndarray]
 """The network: features, windows, concepts and edge weights give logits."""
 
 
@@ -201,7 +201,7 @@ class GraphState:
         return content.getvalue()
 
     @classmethod
-    def from_bytes(cls, body: bytes) -> "GraphState":
+    def from_bytes(cls, body: bytes) -> GraphState:
         """Format 1 may append an earlier graph. That one is also the version's parent."""
         content = io.BytesIO(body)
         header, concepts = json.loads(content.readline()), np.load(content)

@@ -11,7 +11,7 @@ from kgwatch.data.dataset import FeatureSequence
 from kgwatch.inference.feature_spec import FeatureSpec
 from kgwatch.video.motion import agitation, is_moving
 
-Method = Literal["grounded", "paper"]
+type Method = Literal["grounded", "paper"]
 
 CROP_SHARE = 0.8
 """Of the appearance. The full frame has the rest."""

@@ -39,7 +39,7 @@ class Reference:
     """From the validation split. No update learns from them, so they can judge one."""
 
     @classmethod
-    def choose(cls, examples: Sequence[Example], normalizer: FeatureNormalizer) -> "Reference":
+    def choose(cls, examples: Sequence[Example], normalizer: FeatureNormalizer) -> Reference:
         site_names = sorted({example.video.site for example in examples})
 
         def runs(split: str, normal: bool, most: int) -> Runs:
@@ -67,7 +67,7 @@ class Reference:
         return arrays
 
     @classmethod
-    def from_arrays(cls, arrays: dict[str, np.ndarray]) -> "Reference":
+    def from_arrays(cls, arrays: dict[str, np.ndarray]) -> Reference:
         def runs(kind: str) -> Runs:
             features = arrays[f"{kind}_sights"].astype(np.float32)
             return Runs(features, arrays[f"{kind}_lengths"], arrays[f"{kind}_sites"])

@@ -62,7 +62,7 @@ def _cpu_options(streams: int) -> dict[str, object]:
     }
 
 
-def save_model(model: "openvino.Model", path: Path) -> None:
+def save_model(model: openvino.Model, path: Path) -> None:
     """The converter numbers its names across a process. The same model must give the same file."""
     import openvino
 

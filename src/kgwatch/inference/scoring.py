@@ -63,7 +63,7 @@ class RecordedCamera:
 
     def score_video(
         self, path: Path, fps: float | None, aspect: float | None
-    ) -> Generator[Reading, None, None]:
+    ) -> Generator[Reading]:
         encoder = self.detector.bundle.shared_encoder
         sampler = Sampler(encoder.sampling)
         with encoder.open(path, fps, aspect) as reader:

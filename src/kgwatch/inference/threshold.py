@@ -62,7 +62,7 @@ class Scale:
         # A handful of scores can show next to no tail. None is taken to be lighter than a bell's.
         return cls(start, max(excess, _BELL_EXCESS * float(logits.std()), _LEAST_SPREAD))
 
-    def refined(self, normal_scores: np.ndarray) -> "Scale":
+    def refined(self, normal_scores: np.ndarray) -> Scale:
         """Moved as a camera's threshold would be by these samples, all known to be normal."""
         blocks = normal_scores[: len(normal_scores) // _BLOCK_SAMPLES * _BLOCK_SAMPLES]
         peaks = [self.tail_score(peak) for peak in blocks.reshape(-1, _BLOCK_SAMPLES).max(1)]

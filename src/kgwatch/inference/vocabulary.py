@@ -27,7 +27,7 @@ class Vocabulary:
     centre: np.ndarray
 
     @classmethod
-    def embed(cls, text: EmbedText | None, width: int) -> "Vocabulary":
+    def embed(cls, text: EmbedText | None, width: int) -> Vocabulary:
         if text is None:
             nothing = np.zeros((0, width), np.float32)
             return cls((), np.zeros(0, bool), nothing, np.zeros(width, np.float32))
@@ -61,6 +61,6 @@ class Vocabulary:
         return asdict(self) | {"phrases": np.array(self.phrases, str)}
 
     @classmethod
-    def from_arrays(cls, arrays: dict[str, np.ndarray]) -> "Vocabulary":
+    def from_arrays(cls, arrays: dict[str, np.ndarray]) -> Vocabulary:
         phrases = tuple(arrays["phrases"].tolist())
         return cls(phrases, arrays["harmful"], arrays["vectors"], arrays["centre"])

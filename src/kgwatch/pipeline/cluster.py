@@ -9,16 +9,13 @@ from concurrent.futures import CancelledError
 from contextlib import nullcontext
 from contextvars import ContextVar
 from multiprocessing.pool import ThreadPool
-from typing import Any, TypeVar
+from typing import Any
 
 from kgwatch.errors import KgwatchError
 from kgwatch.progress import progress
 from kgwatch.telemetry import switch_off_telemetry
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-
-AsTask = Callable[[str, Callable[[], Any]], Any]
+type AsTask = Callable[[str, Callable[[], Any]], Any]
 AS_TASK: ContextVar[AsTask | None] = ContextVar("as_task", default=None)
 """A flow sets this to a function that does a titled piece of work as one of its tasks."""
 
@@ -28,7 +25,7 @@ _FIRST_WORKER_S = 120
 _one_at_a_time = threading.Lock()
 
 
-def map_over(
+def map_over[Item, Result](
     function: Callable[[Item], Result],
     items: Sequence[Item],
     cluster: str | None,
@@ -49,7 +46,7 @@ def map_over(
     return progress(results, unit, len(items))
 
 
-def _as_tasks(
+def _as_tasks[Result](
     as_task: AsTask, titles: Iterable[str], results: Iterator[Result]
 ) -> Iterator[Result]:
     for title in titles:
@@ -57,19 +54,21 @@ def _as_tasks(
     yield from results  # nothing is left, and this lets go of the cluster
 
 
-def _in_threads(function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
-    with ThreadPool(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
+def _in_threads[Item, Result](
+    function: Callable[[Item], Result], items: Sequence[Item]
+) -> Iterator[Result]:
+    with ThreadPool(min(os.process_cpu_count() or 1, _MOST_THREADS)) as pool:
         yield from pool.imap(function, items)
 
 
-def _on_cluster(
+def _on_cluster[Item, Result](
     function: Callable[[Item], Result], items: Sequence[Item], address: str
 ) -> Iterator[Result]:
     from distributed import Client, KilledWorker
 
     try:
         client = Client(address, timeout=_CONNECT_S, set_as_default=False)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         raise KgwatchError(f"no Dask scheduler answers at {address}") from None
     with client:
         try:
@@ -86,7 +85,9 @@ def _on_cluster(
             raise KgwatchError(f"lost the Dask scheduler at {address}") from None
 
 
-def _on_worker(function: Callable[[Item], Result], thread_safe: bool, item: Item) -> Result:
+def _on_worker[Item, Result](
+    function: Callable[[Item], Result], thread_safe: bool, item: Item
+) -> Result:
     switch_off_telemetry()
     with nullcontext() if thread_safe else _one_at_a_time:
         return function(item)

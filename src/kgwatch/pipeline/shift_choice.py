@@ -8,7 +8,7 @@ from kgwatch.data.labels import label_key
 from kgwatch.errors import KgwatchError
 from kgwatch.pipeline.params import Params
 
-Shift = tuple[str, str]
+type Shift = tuple[str, str]
 SYNTHETIC_SHIFT = ("Fighting", "Arson")
 
 

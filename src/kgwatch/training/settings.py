@@ -16,7 +16,7 @@ class TrainSettings(BaseModel):
     false_alarm_share: float | None = Field(default=None, gt=0, lt=1)
     """If set, the bundle's threshold leaves this share of normal validation samples above it."""
 
-    def with_defaults(self, steps: int, learning_rate: float, weight_decay: float) -> "Resolved":
+    def with_defaults(self, steps: int, learning_rate: float, weight_decay: float) -> Resolved:
         own = {"steps": steps, "learning_rate": learning_rate, "weight_decay": weight_decay}
         return Resolved.model_validate(own | self.model_dump(exclude_none=True))
 

@@ -56,7 +56,7 @@ class Trained:
         np.savez(folder / "vocabulary.npz", allow_pickle=False, **self.vocabulary.arrays())
 
     @classmethod
-    def load(cls, folder: Path) -> "Trained":
+    def load(cls, folder: Path) -> Trained:
         saved = json.loads((folder / "model.json").read_bytes())
         graphs = tuple(map(ConceptGraph.from_dict, saved["graphs"]))
         spec, layout = FeatureSpec.model_validate(saved["space"]), Layout(graphs)

@@ -60,7 +60,7 @@ class WordModel:
         spec: FeatureSpec,
         text: EmbedText,
         vocabulary: Vocabulary,
-    ) -> "WordModel":
+    ) -> WordModel:
         """A concept's logit is its similarity to the picture, against that of everyday phrases."""
         names = [name for graph in graphs for name in graph.concepts]
         phrases = unit(text([*names, *_MOVING, *_STILL]) - vocabulary.centre)

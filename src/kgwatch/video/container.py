@@ -3,10 +3,10 @@
 import os
 import re
 import time
+import warnings
 from collections.abc import Iterator, Mapping
-from fractions import Fraction
 from pathlib import Path
-from typing import Any, BinaryIO, TypeVar, cast
+from typing import BinaryIO, cast
 
 import av
 from av.format import Flags
@@ -27,15 +27,13 @@ _FILE_FORMATS = (
 )
 _BARE_JPEG_FORMATS = ("mjpeg", "mpjpeg", "jpeg_pipe")
 _STATE_THEIR_LENGTH = ("avi", "matroska", "flv", "asf")
-# Tags need not be UTF-8. PyAV 19 allows for that by itself, and has dropped this argument.
-_ANY_TAGS: dict[str, Any] = (
-    {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
-)
 _URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://")
 _LAST_PACKET_SLACK_S = 0.25
 _FRAMING_BYTES = 64
 _SOCKET_BYTES = 150_000  # what Linux holds unread by default, even over UDP
-_Item = TypeVar("_Item")
+
+# Options are given for every demuxer that a source may turn out to need.
+warnings.filterwarnings("ignore", category=av.error.UnusedOptionWarning, module=__name__)
 
 
 class Stalled(KgwatchError):
@@ -58,7 +56,7 @@ class PacketSource:
     start_s: float | None = None
     stated_s: float | None = None
     """The length that its header states, which may be wrong."""
-    pixel_aspect: Fraction | None = None
+    pixel_aspect: float | None = None
     waited_s = 0.0
     """The time spent waiting for packets."""
 
@@ -94,7 +92,7 @@ class PacketSource:
         packet.is_keyframe = True
         return packet
 
-    def _timed(self, items: Iterator[_Item]) -> Iterator[_Item]:
+    def _timed[Item](self, items: Iterator[Item]) -> Iterator[Item]:
         self._waiting_since = time.monotonic()
         for item in items:
             self.waited_s += time.monotonic() - self._waiting_since
@@ -123,7 +121,7 @@ class Container(PacketSource):
             options |= {"protocol_whitelist": "file", "format_whitelist": _FILE_FORMATS}
         try:
             self._container = av.open(
-                source, "r", format=format, container_options=options, timeout=timeout, **_ANY_TAGS
+                source, "r", format=format, container_options=options, timeout=timeout
             )
         except (av.FFmpegError, ValueError) as error:
             raise self._failure("open", error) from None
@@ -131,7 +129,7 @@ class Container(PacketSource):
         if not stream or not stream.codec_context or stream.disposition & Disposition.attached_pic:
             self.close()
             raise KgwatchError(f"{self.name} has no video stream that can be decoded")
-        self.stream = cast(av.VideoStream, stream)
+        self.stream = video = cast(av.VideoStream, stream)
         base = stream.time_base
         self._tick = (base.numerator, base.denominator) if base else None
         self._kind = self._container.format.name.split(",")[0]
@@ -141,13 +139,13 @@ class Container(PacketSource):
         is_raw = Flags.no_timestamps in flags or self._kind in _BARE_JPEG_FORMATS
         self.stamps_frames = not is_raw and self._kind != "avi"
         self.codec = self.stream.codec_context
-        rates = [self.codec.framerate] if is_raw else [stream.average_rate, stream.guessed_rate]
+        rates = [self.codec.framerate] if is_raw else [video.average_rate, video.guessed_rate]
         rate = next((rate for rate in rates if rate and rate <= MAX_FPS), None)
         self.states_rate = bool(rate) or not is_raw
         self.period_s = 1 / float(rate or ASSUMED_FPS)
         self.start_s = self.seconds(stream.start_time)
         self.stated_s = (self._container.duration or 0) / av.time_base
-        self.pixel_aspect = self.stream.sample_aspect_ratio
+        self.pixel_aspect = float(self.stream.sample_aspect_ratio or 0)
         self._reached_s = 0.0
         self._is_small = self._kind == "rtsp"
         """Whether each second of the stream so far would have fitted in its socket."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-Rectangle = tuple[float, float, float, float]
+type Rectangle = tuple[float, float, float, float]
 """Left, top, right and bottom."""
 
 _SIDES = (0.33, 0.45, 0.6, 0.8, 1.0)  # of the picture's shorter side

@@ -5,7 +5,6 @@ import logging
 import os
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
-from fractions import Fraction
 from itertools import chain
 from pathlib import Path
 from typing import Self
@@ -288,9 +287,10 @@ class VideoReader:
         if self._display is None or self._display.stored_size != (frame.width, frame.height):
             self._check_size(frame.width, frame.height)
             # The container's pixel shape overrides the codec's, but describes the first size only.
-            shape = self._codec.sample_aspect_ratio if self._display else self._source.pixel_aspect
+            coded = float(self._codec.sample_aspect_ratio or 0)
+            shape = coded if self._display else self._source.pixel_aspect
             if not shape and (frame.width, frame.height) in _HALF_WIDTH_SIZES:
-                shape = Fraction(1920, frame.width)
+                shape = 1920 / frame.width
             self._display = Display(frame, shape, self._aspect)
         return self._display
 

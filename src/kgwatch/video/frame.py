@@ -5,9 +5,9 @@ do that too, but spends seconds on its tables for every video.
 """
 
 from dataclasses import dataclass
-from fractions import Fraction
 
 import av
+import av.filter
 import numpy as np
 from av.video.reformatter import ColorRange, ColorTrc, Interpolation, VideoReformatter
 
@@ -24,7 +24,7 @@ class Display:
     """
 
     def __init__(
-        self, first: av.VideoFrame, pixel_aspect: Fraction | None, aspect: float | None = None
+        self, first: av.VideoFrame, pixel_aspect: float | None, aspect: float | None = None
     ) -> None:
         """`aspect`, the width over the height as shown, overrides the pixels' own shape."""
         self.stored_size = first.width, first.height
@@ -119,7 +119,7 @@ class Frame:
     def height(self) -> int:
         return self._display.height
 
-    def repeats(self, other: "Frame") -> bool:
+    def repeats(self, other: Frame) -> bool:
         """Whether one decoded picture stands in for both."""
         return self._decoded is other._decoded and self.mask is other.mask
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import Image, ImageDraw
 
-Polygon = tuple[tuple[float, float], ...]
+type Polygon = tuple[tuple[float, float], ...]
 """Corners as (x, y), in fractions of the picture from its top left."""
 
 _GREY = 128

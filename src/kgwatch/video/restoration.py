@@ -3,6 +3,7 @@
 from fractions import Fraction
 
 import av
+import av.filter
 import numpy as np
 from PIL import Image
 

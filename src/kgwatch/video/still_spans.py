@@ -16,7 +16,7 @@ LONGEST_S = 2.5
 """In a longer group, too much could come and go between two keyframes."""
 _GROWTH, _SLACK_BYTES = 1.25, 64
 
-IsSame = Callable[[Frame, Frame], bool]
+type IsSame = Callable[[Frame, Frame], bool]
 
 
 def has_grown(size: int, largest_before: int) -> bool:

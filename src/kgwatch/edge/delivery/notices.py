@@ -7,7 +7,7 @@ from typing import Any
 from kgwatch.edge.ingest.feed import Condition
 from kgwatch.video.blindness import BLIND_AFTER_S
 
-Notice = dict[str, Any]
+type Notice = dict[str, Any]
 
 _FIRST_WAIT_S, _LONGEST_WAIT_S, _WAIT_GROWTH = 5.0, 3600.0, 4
 _MEMORY_S = 12 * 3600.0

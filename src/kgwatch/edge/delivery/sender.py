@@ -12,7 +12,7 @@ from kgwatch.edge.delivery.settings import DeliverySettings
 from kgwatch.edge.store.database import State
 from kgwatch.edge.store.events import EventRecord
 
-Links = Callable[[str, EventRecord], dict[str, str | None]]
+type Links = Callable[[str, EventRecord], dict[str, str | None]]
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Sender:
     outbox: Outbox
 
     @classmethod
-    def open(cls, settings: DeliverySettings, links: Links, state: State) -> "Sender":
+    def open(cls, settings: DeliverySettings, links: Links, state: State) -> Sender:
         receivers: list[Receiver] = [StandardOutput()]
         receivers += [Mqtt(settings.mqtt, settings)] if settings.mqtt else []
         receivers += [Webhook(settings.webhook, settings.trust)] if settings.webhook else []

@@ -28,7 +28,7 @@ from kgwatch.video.sampler import Sample, Sampler, Sampling
 
 log = logging.getLogger(__name__)
 
-FeedState = Literal[
+type FeedState = Literal[
     "connecting", "streaming", "poor", "blind", "stalled", "down", "ended", "failed"
 ]
 
@@ -37,7 +37,7 @@ MAX_LAG_S = 15.0
 _RATE_FRAMES = 40
 _EARLY_S = 0.03
 """A feed wakes this long before its next sample, and so finds out if frames come sooner."""
-_SAMPLING = threading.Semaphore(max(1, (os.cpu_count() or 1) // 2))
+_SAMPLING = threading.Semaphore(max(1, (os.process_cpu_count() or 1) // 2))
 """Feeds take turns, or the one scoring thread would get no more of the interpreter than each."""
 
 

@@ -19,7 +19,7 @@ _CHUNK_BYTES = 65_536
 
 
 class _DigestLogin(urllib.request.HTTPDigestAuthHandler):
-    """Newer cameras offer SHA-256 first, which urllib knows only from Python 3.14."""
+    """Takes a password beyond ASCII and an algorithm in lower case, which urllib refuses."""
 
     def get_algorithm_impls(
         self, algorithm: str

@@ -32,7 +32,7 @@ class QueuedSample:
     """That of the encoder for which it was taken."""
 
 
-Encode = Callable[[QueuedSample], Future[object] | None]
+type Encode = Callable[[QueuedSample], Future[object] | None]
 """Starts encoding a sample, unless it needs none."""
 
 

@@ -24,7 +24,7 @@ from kgwatch.inference.bundle import Bundle
 from kgwatch.inference.encoder import Encoder
 from kgwatch.yaml_tree import fault_at, line_of, read_yaml
 
-Key = tuple[str | int, ...]
+type Key = tuple[str | int, ...]
 
 _FIXED_AT_START = ("state", "listen", "allow_host", "url", "day_seconds")
 _CAMERA_OPTIONS = ("fps", "aspect", "fingerprint", "main_stream")
@@ -54,7 +54,7 @@ class Description:
     lines: dict[Key, int] = field(default_factory=dict)
 
     @classmethod
-    def read(cls, file: Path | None, options: Mapping[str, Any]) -> "Description":
+    def read(cls, file: Path | None, options: Mapping[str, Any]) -> Description:
         described = cls(file)
         if file:
             described.content = read_yaml(file, "site", described._top)
@@ -212,7 +212,7 @@ def make_plan(described: Description, running: Plan | None = None) -> Plan:
     if running and running.bundle.spec == bundle.spec:
         return Plan(site, bundle, running.encoder, access, seed)
     with described.at("bundle"):
-        threads = min(os.cpu_count() or 1, 2 * len(site.cameras))  # Each costs memory.
+        threads = min(os.process_cpu_count() or 1, 2 * len(site.cameras))  # Each costs memory.
         return Plan(site, bundle, bundle.encoder(threads), access, seed)
 
 

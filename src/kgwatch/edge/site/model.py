@@ -71,7 +71,7 @@ def _polygon(value: Any) -> Polygon:
         if points.shape == (4,) and (points[:2] < points[2:]).all():
             points = np.array(rectangle(*points))
         is_shape = points.shape[1:] == (2,) and 3 <= len(points) <= MAX_CORNERS
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         is_shape = False
     if not is_shape or not ((points >= 0) & (points <= 1)).all():
         raise ValueError(

@@ -11,7 +11,7 @@ from kgwatch.edge.store.database import fact, set_fact
 from kgwatch.errors import KgwatchError
 from kgwatch.inference.alerts import Phase
 
-EventKind = Literal["alert", "moment", "question", "missed"]
+type EventKind = Literal["alert", "moment", "question", "missed"]
 """Only an alert goes to receivers. A moment is kept for adaptation, and becomes a question if it
 is offered for review. A missed incident was marked by an operator."""
 

@@ -19,7 +19,7 @@ from kgwatch.files import atomic_write, write_json
 
 log = logging.getLogger(__name__)
 
-Row = dict[str, str]
+type Row = dict[str, str]
 
 _COLUMNS = ["path", "label", "group", "start_s", "end_s"]
 _SHORTEST_INCIDENT_S = 1.0

@@ -24,7 +24,7 @@ KEPT_VETOES = 10
 KEPT_STEPS = 1000
 _LARGEST_NUMBER = 1e6
 
-Kind = Literal["installed", "seeded", "adapted", "unchanged", "rollback"]
+type Kind = Literal["installed", "seeded", "adapted", "unchanged", "rollback"]
 
 
 class DamagedVersion(KgwatchError):

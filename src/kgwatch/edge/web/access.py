@@ -53,7 +53,7 @@ class Access:
     """Whether the box made the token, and so has to tell it to its owner."""
 
     @classmethod
-    def parse(cls, listen: str | None, token: str, names: list[str]) -> "Access":
+    def parse(cls, listen: str | None, token: str, names: list[str]) -> Access:
         host, _, port = (listen or "").rpartition(":")
         address = _ip("127.0.0.1" if host in ("", "localhost") else host.strip("[]"))
         if address is None or (listen and not (port.isdecimal() and int(port) < 65_536)):
@@ -66,7 +66,7 @@ class Access:
         known = frozenset(_host_name(n if "//" in n else f"//{n}") or n for n in names)
         return cls(address, int(port) if listen else None, token, known)
 
-    def with_token(self, state_folder: Path) -> "Access":
+    def with_token(self, state_folder: Path) -> Access:
         """Unless the user gave a token, take the state's own, which is made on first use."""
         if self.token:
             return self

@@ -20,8 +20,8 @@ def _in_utc(moment: datetime) -> datetime:
     return moment.astimezone(UTC)
 
 
-Number = Annotated[int, Field(ge=0, lt=2**63)]
-Time = Annotated[AwareDatetime, AfterValidator(_in_utc)]
+type Number = Annotated[int, Field(ge=0, lt=2**63)]
+type Time = Annotated[AwareDatetime, AfterValidator(_in_utc)]
 
 
 class Parameters(BaseModel):

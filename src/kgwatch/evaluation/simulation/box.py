@@ -76,7 +76,7 @@ class Setup:
             raise KgwatchError("a simulation needs at least two groups of Normal training video")
         return [example for example in normal if example.video.group in kept], streamed
 
-    def deploy(self, label: str, normal: Sequence[Example]) -> "SimulatedBox":
+    def deploy(self, label: str, normal: Sequence[Example]) -> SimulatedBox:
         """Train and package on one class. No other class's graph, clip or label enters."""
         graphs = [graph for graph in self.graphs if label_key(graph.mission) == label_key(label)]
         return self.deploy_on([*self.of(label, "train", "val"), *normal], graphs)
@@ -86,7 +86,7 @@ class Setup:
 
     def deploy_on(
         self, examples: Sequence[Example], graphs: Sequence[ConceptGraph]
-    ) -> "SimulatedBox":
+    ) -> SimulatedBox:
         trained = self.train_on(examples, graphs)
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
             write_bundle(trained, examples, None, Path(folder))
@@ -143,7 +143,7 @@ class SimulatedBox:
             return make_rule(self.bundle, settings)
         return PaperAdapter(self.bundle, settings, self.trained, setup.text)
 
-    def anew(self, setup: Setup | None = None) -> "SimulatedBox":
+    def anew(self, setup: Setup | None = None) -> SimulatedBox:
         """The same bundle on a box that has seen nothing, perhaps with other settings."""
         box = SimulatedBox(setup or self.setup, self.trained, self.bundle)
         box.videos = self.videos

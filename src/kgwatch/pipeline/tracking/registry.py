@@ -107,7 +107,7 @@ def downloaded(version: ModelVersion) -> Iterator[Downloaded]:
                 model = Path(client.download_artifacts(str(version.run_id), "model", scratch))
             (folder,) = (model / "data").iterdir()
             seen = frozenset(read_json(model / _SEEN))
-        except (OSError, ValueError):
+        except OSError, ValueError:
             raise KgwatchError(
                 f"{version.name} version {version.version} holds no bundle at {version.source}"
             ) from None

@@ -31,7 +31,7 @@ class Link:
 
 @dataclass(frozen=True)
 class Run:
-    client: "MlflowClient"
+    client: MlflowClient
     id: str
 
     def log_figures(self, figures: Mapping[str, float | None], step: int = 0) -> None:
@@ -113,14 +113,14 @@ def log_once(
     )
 
 
-def _find(client: "MlflowClient", experiment_id: str, key: str) -> "entities.Run | None":
+def _find(client: MlflowClient, experiment_id: str, key: str) -> entities.Run | None:
     from mlflow.entities import ViewType
 
     found = client.search_runs([experiment_id], f"tags.`{_KEY_TAG}` = '{key}'", ViewType.ALL)
     return found[0] if found else None
 
 
-def _distinct(name: str, params: Mapping[str, str], earlier: Sequence["entities.Run"]) -> str:
+def _distinct(name: str, params: Mapping[str, str], earlier: Sequence[entities.Run]) -> str:
     """First what differs from a run of the same name, then what differs from the latest run."""
     parts = name.split(", ")
     if earlier:
@@ -135,7 +135,7 @@ def _distinct(name: str, params: Mapping[str, str], earlier: Sequence["entities.
     return ", ".join(parts)[:_NAME_LENGTH]
 
 
-def _experiment(client: "MlflowClient", name: str) -> str:
+def _experiment(client: MlflowClient, name: str) -> str:
     experiment = client.get_experiment_by_name(name)
     if experiment is None:
         return client.create_experiment(name, artifact_location())

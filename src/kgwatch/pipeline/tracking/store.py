@@ -72,7 +72,7 @@ def check_store() -> None:
 
 
 @contextmanager
-def connected() -> Iterator["MlflowClient"]:
+def connected() -> Iterator[MlflowClient]:
     """A client, whose failures in the block become messages."""
     from mlflow.exceptions import MlflowException
     from requests import RequestException
@@ -88,7 +88,7 @@ def connected() -> Iterator["MlflowClient"]:
         raise KgwatchError(f"MLflow: {_without_password(error.message)}") from None
 
 
-def _client() -> "MlflowClient":
+def _client() -> MlflowClient:
     import mlflow
 
     for name in ("mlflow", "alembic", "urllib3"):

@@ -20,7 +20,7 @@ IMAGE_STD = (0.26862954, 0.26130258, 0.27577711)
 VOCABULARY_FILE = "bpe_simple_vocab_16e6.txt.gz"
 _HEADS = 16  # In both towers of ImageBind-huge. No tensor's shape tells it.
 
-Weights = dict[str, torch.Tensor]
+type Weights = dict[str, torch.Tensor]
 
 _VISION, _TEXT = "modality_preprocessors.vision.", "modality_preprocessors.text."
 _TOKENS = _TEXT + "token_embedding.weight"

@@ -36,7 +36,7 @@ class TextEncoder:
         return TextEncoder, (self.name, self._checkpoint, self._cache)
 
     @cached_property
-    def towers(self) -> "Towers":
+    def towers(self) -> Towers:
         from kgwatch.training.encoders.towers import load_towers
 
         return load_towers(self.name, self._checkpoint)

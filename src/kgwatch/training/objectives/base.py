@@ -30,7 +30,7 @@ class Videos:
     @classmethod
     def of(
         cls, examples: Sequence[Example], missions: Sequence[str], normalizer: FeatureNormalizer
-    ) -> "Videos":
+    ) -> Videos:
         number = {label_key(label): index for index, label in enumerate([NORMAL, *missions])}
         lengths = np.array([example.labelled_samples().sum() for example in examples])
         # Filled video by video, and in 16 bits: all of UCF-Crime then takes 1.4 GB.

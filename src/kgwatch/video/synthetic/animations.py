@@ -6,7 +6,7 @@ from random import Random
 
 from kgwatch.video.synthetic.scenes import STAGE, Car, Pen, Person, Pose
 
-Animation = Callable[[Pen, float], None]
+type Animation = Callable[[Pen, float], None]
 _WINGS = 70
 """How far past the stage's edges passers-by go before they come round again."""
 

@@ -12,8 +12,8 @@ from PIL import Image, ImageDraw
 
 STAGE = 320, 240
 HORIZON = 112
-Point = tuple[float, float]
-Colour = tuple[int, ...]
+type Point = tuple[float, float]
+type Colour = tuple[int, ...]
 
 # Sky, wall and ground.
 SCENES: tuple[tuple[Colour, Colour, Colour], ...] = (
@@ -94,7 +94,7 @@ class Pose:
     hip_height: float = 0.47
 
     @staticmethod
-    def walking(phase: float) -> "Pose":
+    def walking(phase: float) -> Pose:
         swing = 0.42 * math.sin(phase)
         arms = (-swing, 0.3 - swing), (swing, 0.3 + swing)
         return Pose(0.04, arms, ((swing, swing - 0.2), (-swing, -swing - 0.2)))

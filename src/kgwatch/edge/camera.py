@@ -3,9 +3,8 @@
 import logging
 import math
 import time
-from array import array
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import partial
 
@@ -16,41 +15,19 @@ from kgwatch.adaptation.segments import Segment
 from kgwatch.edge.ingest.feed import Feed
 from kgwatch.edge.ingest.inbox import QueuedSample
 from kgwatch.edge.journal import Journal
+from kgwatch.edge.peaks import StoredPeaks
 from kgwatch.edge.recent import RecentFootage
 from kgwatch.edge.recorder import Recorder
-from kgwatch.edge.store.cameras import load_camera, stored_peaks
-from kgwatch.edge.store.database import StateError
+from kgwatch.edge.store.cameras import load_camera
 from kgwatch.edge.store.install import read_baseline
 from kgwatch.errors import KgwatchError
-from kgwatch.inference.alerts import AlertRule, AlertSettings, PeakHistory
+from kgwatch.inference.alerts import AlertRule, AlertSettings
 from kgwatch.inference.detector import Detector, Reading, overall_logit
 
 log = logging.getLogger(__name__)
 
-_CHECKPOINT_EVERY_S = 60.0
 _TIMELINE_SAMPLES = 600
 _WORTH_TELLING = 0.5  # a change of threshold, in tail scores
-
-
-class StoredPeaks(PeakHistory):
-    """Each peak is stored with the event that was open in its block, for a verdict to find."""
-
-    def __init__(self, camera: str, journal: Journal) -> None:
-        self.event: str | None = None
-        self._camera, self._journal = camera, journal
-        self._last_read: tuple[Sequence[float], Sequence[float]] = (), ()
-
-    def add(self, peak: float) -> None:
-        self._journal.peaks[self._camera].append((peak, self.event))
-        self.event = None
-
-    def read(self) -> tuple[Sequence[float], Sequence[float]]:
-        if self._journal.peaks.get(self._camera):
-            self._journal.save()
-        with suppress(StateError), self._journal.state.reading() as db:
-            peaks, dismissed = stored_peaks(db, self._camera)
-            self._last_read = array("d", peaks), dismissed
-        return self._last_read
 
 
 class Camera:
@@ -82,7 +59,6 @@ class Camera:
         self._collector = collector
         self._connection = 0
         self._offset_s = 0.0
-        self._checkpoint_at_s = _CHECKPOINT_EVERY_S
         self._told_level = math.inf
         with journal.state.reading() as db:
             stored = load_camera(db, self.name)
@@ -109,11 +85,7 @@ class Camera:
             self.recorder.pass_over(queued, reading)
             self._collector.interrupt()
         self.timeline.append((round(time_s, 2), reading.score, self.rule.threshold))
-        if time_s >= self._checkpoint_at_s:
-            self._checkpoint_at_s = time_s + _CHECKPOINT_EVERY_S
-            self.checkpoint()
-            self._journal.save()
-            self._tell_threshold()
+        self._tell_threshold()
 
     def checkpoint(self) -> None:
         if self._time_s is not None:

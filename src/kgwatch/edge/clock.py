@@ -29,6 +29,10 @@ class WatchClock:
         self._video_s = max(self._video_s, time_s)
 
     @property
+    def elapsed_s(self) -> float:
+        """Of this run, whatever a day's length."""
+        return self._video_s if self._follows_video else time.monotonic() - self._started
+
+    @property
     def now_s(self) -> float:
-        elapsed = self._video_s if self._follows_video else time.monotonic() - self._started
-        return self._resume_s + elapsed * self._speed
+        return self._resume_s + self.elapsed_s * self._speed

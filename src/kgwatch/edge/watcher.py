@@ -32,7 +32,7 @@ from kgwatch.inference.detector import Detector
 
 log = logging.getLogger(__name__)
 
-_CHORES_EVERY_S, _RELEASE_EVERY_S = 1.0, 15.0
+_CHORES_EVERY_S, _RELEASE_EVERY_S, _CHECKPOINT_EVERY_S = 1.0, 15.0, 60.0
 _DRAIN_S, _HANDOVER_S = 3.0, 0.5
 
 
@@ -47,6 +47,7 @@ class Watcher:
         self.refusal: str | None = None
         """Why the box does not run as its site file now says."""
         self.version = 0
+        self._checkpointed_s = 0.0
         self.heartbeat = self._release_at = time.monotonic()
         site, self._next_plan = plan.site, queue.SimpleQueue[tuple[Plan, Future[None]]]()
         self._detector = Detector(plan.bundle)
@@ -108,6 +109,8 @@ class Watcher:
             while not self.stopping and not self._inbox.exhausted:
                 self._score()
                 self._adapt()
+                if self._clock.elapsed_s - self._checkpointed_s >= _CHECKPOINT_EVERY_S:
+                    self._checkpoint()
                 if time.monotonic() - self.heartbeat >= _CHORES_EVERY_S:
                     self._chores()
             while not self.stopping and self.outbox.is_delivering:
@@ -238,6 +241,7 @@ class Watcher:
         log.info("scoring with graph version %d", version.number)
 
     def _checkpoint(self) -> None:
+        self._checkpointed_s = self._clock.elapsed_s
         for camera in self.cameras.values():
             camera.checkpoint()
         self.journal.save()

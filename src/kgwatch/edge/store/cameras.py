@@ -1,7 +1,7 @@
 """What each camera has learned: its baseline, and the peaks of score behind its threshold."""
 
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from kgwatch.inference.threshold import KEPT_BLOCKS
 
@@ -27,14 +27,19 @@ def expire_cameras(db: sqlite3.Connection, before_s: float) -> None:
     db.execute("DELETE FROM cameras WHERE clock_s < ?", (before_s,))
 
 
-def stored_peaks(db: sqlite3.Connection, camera: str) -> tuple[list[float], list[float]]:
-    """A camera's peaks outside confirmed events, and those of them in dismissed events."""
-    rows = db.execute(
+def peaks_outside_events(db: sqlite3.Connection, camera: str) -> Iterator[float]:
+    """Oldest first. No verdict changes these."""
+    query = "SELECT surprise FROM peaks WHERE camera = ? AND event IS NULL ORDER BY rowid"
+    return (row[0] for row in db.execute(query, (camera,)))
+
+
+def peaks_in_events(db: sqlite3.Connection, camera: str) -> list[tuple[float, int | None]]:
+    """Each with its event's verdict."""
+    return db.execute(
         "SELECT surprise, verdict FROM peaks LEFT JOIN events ON events.id = peaks.event "
-        "WHERE peaks.camera = ? AND verdict IS NOT 1",
+        "WHERE peaks.camera = ? AND peaks.event IS NOT NULL",
         (camera,),
     ).fetchall()
-    return [row[0] for row in rows], [row[0] for row in rows if row[1] == 0]
 
 
 def add_peaks(

@@ -61,6 +61,7 @@ _TO_FORMAT_2: list[str | Callable[[sqlite3.Connection], None]] = [
         ON events (number, clock_s, bytes, open, verdict, unsynced, discarded)""",
     "CREATE INDEX events_unsynced ON events (unsynced, verdict, bytes) WHERE unsynced IS NOT NULL",
     "CREATE INDEX events_open ON events (number) WHERE open",
+    "CREATE INDEX peaks_in_events ON peaks (camera, event) WHERE event IS NOT NULL",
     "CREATE TABLE evidence (version INTEGER, event INTEGER, PRIMARY KEY (version, event))",
     "ALTER TABLE graphs ADD COLUMN checksum BLOB",
     _add_checksums,

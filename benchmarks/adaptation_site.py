@@ -34,7 +34,7 @@ def film(path: Path, clips: list[Path], idle: Path) -> None:
         still = next(source.decode(video=0)).reformat(320, 240, "yuv420p").to_ndarray()
     with av.open(path, "w") as target:
         stream = target.add_stream("libx264", RATE, {"crf": "18", "preset": "veryfast"})
-        stream.width, stream.height = 320, 240
+        stream.cctx.width, stream.cctx.height = 320, 240
         for number, clip in enumerate(clips):
             with av.open(clip) as source:
                 pictures = dict(enumerate(f.to_ndarray() for f in source.decode(video=0)))

@@ -45,7 +45,7 @@ def two_a_second(path: Path | str):
     """Only these frames are converted, by one scaler, straight to the encoder's size."""
     scaler, due_s = VideoReformatter(), 0.0
     with av.open(path) as video:
-        video.streams.video[0].thread_count = 1
+        video.streams.video[0].cctx.thread_count = 1
         for frame in video.decode(video=0):
             if frame.time >= due_s:
                 due_s += 0.5

@@ -60,7 +60,7 @@ def spoiled(scene: np.ndarray, case: str) -> Iterator[np.ndarray]:
 def write(path: Path, pictures: Iterable[np.ndarray]) -> Path:
     with av.open(str(path), "w") as file:
         stream = file.add_stream("libx264", FPS, {"preset": "veryfast", "g": "8", "threads": "1"})
-        stream.width, stream.height = WIDTH, HEIGHT
+        stream.cctx.width, stream.cctx.height = WIDTH, HEIGHT
         for picture in pictures:
             file.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "gray")))
         file.mux(stream.encode())

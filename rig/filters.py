@@ -28,8 +28,8 @@ def filtered(path, target, filters=(), span=(0, float("inf")), options=CLOSE_COP
                 frame.pts -= round(span[0] / frame.time_base)
                 graph.vpush(frame)
                 for changed in _ready(graph):
-                    if not stream.codec_context.is_open:
-                        stream.width, stream.height = changed.width, changed.height
+                    if not stream.cctx.is_open:
+                        stream.cctx.width, stream.cctx.height = changed.width, changed.height
                     changed.pict_type = av.video.frame.PictureType.NONE
                     output.mux(stream.encode(changed))
         output.mux(stream.encode())

@@ -1,4 +1,6 @@
+import atexit
 import contextlib
+import gc
 import logging
 import os
 import shutil
@@ -39,7 +41,8 @@ def no_server_outlives_the_tests():
     yield
     for process in psutil.Process().children(recursive=True):
         with contextlib.suppress(psutil.NoSuchProcess):
-            process.kill()
+            if "resource_tracker" not in str(process.cmdline()):
+                process.kill()
 
 
 @pytest.fixture(autouse=True)
@@ -78,6 +81,7 @@ def own_services(pytestconfig, tmp_path_factory):
         patch.setenv("PREFECT_HOME", str(tmp_path_factory.mktemp("prefect")))
         patch.setenv("KGWATCH_CACHE", str(pytestconfig.cache.mkdir("kgwatch-cache")))
         yield
+    atexit.unregister(gc.freeze)  # `main` has left it
 
 
 @pytest.fixture(scope="session")

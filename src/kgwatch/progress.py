@@ -1,12 +1,15 @@
 """Showing how far a long loop has come."""
 
 import logging
+import threading
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator
 
 from tqdm import tqdm
 
 log = logging.getLogger(__name__)
+
+tqdm.set_lock(threading.RLock())  # Its own lock starts a process to look after a semaphore.
 
 _BAR_AFTER_S = 2
 _LINE_EVERY_S = 20

@@ -42,16 +42,16 @@ def write(path, frames, codec="libx264", times=None, prepare=None, muxer=None, *
         stream = container.add_stream(
             codec, rate, dict(settings.pop("options", OPTIONS.get(codec, {})))
         )
-        stream.width, stream.height = frames[0].width, frames[0].height
-        stream.gop_size, stream.thread_count = 10, 1
+        stream.cctx.width, stream.cctx.height = frames[0].width, frames[0].height
+        stream.cctx.gop_size, stream.cctx.thread_count = 10, 1
         if codec not in OPTIONS:
-            stream.codec_context.qmin, stream.codec_context.qmax = 2, 3
+            stream.cctx.qmin, stream.cctx.qmax = 2, 3
         if rotation := settings.pop("rotation", None):
             stream.set_display_rotation(*rotation)
         if times:
-            stream.codec_context.time_base = Fraction(1, 1000)
+            stream.cctx.time_base = Fraction(1, 1000)
         for name, value in settings.items():
-            setattr(stream.codec_context, name, value)
+            setattr(stream.cctx, name, value)
         if finish:
             finish()
         for index, frame in enumerate(frames):

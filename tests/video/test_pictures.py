@@ -68,7 +68,7 @@ def test_a_rate_is_usable_or_refused(text):
 def test_a_squeezed_picture_is_widened(tmp_path, size, aspect, shown):
     with av.open(tmp_path / "a.mp4", "w") as file:
         stream = file.add_stream("libx264", 10, {"preset": "ultrafast"})
-        stream.width, stream.height = size
+        stream.cctx.width, stream.cctx.height = size
         file.mux(stream.encode(av.VideoFrame(*size, "yuv420p")) + stream.encode())
     assert read(tmp_path / "a.mp4", aspect=aspect)[0].size == shown
 

@@ -21,8 +21,8 @@ def read(path, **options):
 
 def recode(path, name, codec, options):
     with av.open(path) as source, av.open(path.with_name(name), "w") as target:
-        stream = target.add_stream(codec, 15, {"x265-params": "log-level=none"} | options)
-        stream.width, stream.height, stream.thread_count = 320, 240, 1
+        stream = target.add_stream(codec, 15, options)
+        stream.cctx.width, stream.cctx.height, stream.cctx.thread_count = 320, 240, 1
         for frame in source.decode(video=0):
             target.mux(stream.encode(av.VideoFrame.from_image(frame.to_image())))
         target.mux(stream.encode())

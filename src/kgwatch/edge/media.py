@@ -63,9 +63,9 @@ def write_clip(
     encoding = {"preset": "superfast", "tune": "zerolatency", "crf": str(crf)}
     with av.open(target, "w", format="mp4", options=options) as container:
         stream = container.add_stream("libx264", math.ceil(rate), encoding)
-        stream.width, stream.height = Image.open(io.BytesIO(jpegs[0].jpeg)).size
-        stream.pix_fmt, stream.time_base = "yuv420p", TICK
-        stream.codec_context.time_base, stream.codec_context.thread_count = TICK, 1
+        stream.cctx.width, stream.cctx.height = Image.open(io.BytesIO(jpegs[0].jpeg)).size
+        stream.cctx.pix_fmt, stream.time_base = "yuv420p", TICK
+        stream.cctx.time_base, stream.cctx.thread_count = TICK, 1
         decoder, converter = PacketSource.decoder("mjpeg"), VideoReformatter()
         decoder.thread_count = 1
         for jpeg, repeats in itertools.groupby(jpegs, lambda frame: frame.jpeg):
@@ -84,7 +84,7 @@ def read_clip(clip: BinaryIO, start_s: float, from_s: float, to_s: float) -> lis
     """The frames in a span of a clip that `write_clip` made, whose first frame is at `start_s`."""
     jpegs = []
     with av.open(clip, "r") as container:
-        container.streams.video[0].thread_count = 1
+        container.streams.video[0].cctx.thread_count = 1
         for frame in container.decode(video=0):
             if (time_s := round(start_s + (frame.time or 0), 4)) > to_s:
                 break

@@ -126,7 +126,7 @@ class Container(PacketSource):
         except (av.FFmpegError, ValueError) as error:
             raise self._failure("open", error) from None
         stream = self._container.streams.best("video")
-        if not stream or not stream.codec_context or stream.disposition & Disposition.attached_pic:
+        if not stream or not stream.cctx or stream.disposition & Disposition.attached_pic:
             self.close()
             raise KgwatchError(f"{self.name} has no video stream that can be decoded")
         self.stream = video = cast(av.VideoStream, stream)
@@ -138,7 +138,7 @@ class Container(PacketSource):
         # AVI stamps its packets in decoding order, and FFmpeg makes up the stamps of bare JPEGs.
         is_raw = Flags.no_timestamps in flags or self._kind in _BARE_JPEG_FORMATS
         self.stamps_frames = not is_raw and self._kind != "avi"
-        self.codec = self.stream.codec_context
+        self.codec = self.stream.cctx
         rates = [self.codec.framerate] if is_raw else [video.average_rate, video.guessed_rate]
         rate = next((rate for rate in rates if rate and rate <= MAX_FPS), None)
         self.states_rate = bool(rate) or not is_raw

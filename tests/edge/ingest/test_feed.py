@@ -264,7 +264,7 @@ def test_a_clip_shows_training_the_motion_that_the_camera_saw(video, tmp_path):
     motions = [np.ravel([g.motion for g in samples]) for samples in (seen, again)]
     assert np.corrcoef(motions)[0, 1] > 0.95
     with av.open(str(tmp_path / "clip.mp4")) as clip:
-        assert clip.streams.video[0].codec_context.name == "h264"
+        assert clip.streams.video[0].cctx.name == "h264"
 
 
 @pytest.mark.parametrize("is_secure", [False, True])

@@ -52,12 +52,14 @@ def draw_video(
     # Each frame takes its noise from another window on one field: drawing it anew is slow.
     noise = generator.integers(-_NOISE_LEVELS, _NOISE_LEVELS + 1, 2 * width * height, np.int16)
     with atomic_write(path) as scratch, av.open(f"file:{scratch}", "w") as container:
-        options = {"preset": "superfast", "crf": "23", "x265-params": "log-level=none"}
+        options = {"preset": "superfast", "crf": "23"}
+        if codec in ("hevc", "libx265"):
+            options["x265-params"] = "log-level=none"
         stream = container.add_stream(codec, fps, options)
         assert isinstance(stream, av.VideoStream)
-        stream.width, stream.height = size
-        stream.gop_size = 2 * fps
-        stream.thread_count = 1  # The same bytes on any number of cores.
+        stream.cctx.width, stream.cctx.height = size
+        stream.cctx.gop_size = 2 * fps
+        stream.cctx.thread_count = 1  # The same bytes on any number of cores.
         for index in range(max(1, round(seconds * fps))):
             image, time_s = backdrop.copy(), index / fps
             for event, animation in zip(events, animations, strict=True):

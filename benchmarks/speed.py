@@ -11,13 +11,16 @@ import time
 from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
+from subprocess import PIPE, STDOUT
 
 import psutil
 
 from benchmarks import baseline
 from benchmarks.timing import Cost, command, report
 from benchmarks.videos import as_a_camera_sends_it, mostly_idle, repeated
+from kgwatch.files import atomic_write
 from kgwatch.pipeline import paths
 from kgwatch.telemetry import switch_off_telemetry
 from kgwatch.video.synthetic import draw_video
@@ -28,6 +31,8 @@ from rig.watch import Watch
 KGWATCH, DVC = (Path(sys.executable).with_name(name) for name in ("kgwatch", "dvc"))
 CHECKOUT = Path(__file__).parent.parent
 LIVE_S = 60
+MOST_PLAYERS = 12
+"""More cameras share them, because the players run on the same cores."""
 _STAGES_DIRECTLY = """
 from kgwatch.telemetry import switch_off_telemetry
 switch_off_telemetry()
@@ -54,6 +59,15 @@ class Speed:
     @cached_property
     def idle(self) -> Path:
         return mostly_idle(self.scratch / "idle.mp4")
+
+    @cached_property
+    def empty(self) -> Path:
+        return draw_video(self.scratch / "empty.mp4", [], 60)
+
+    def reduced_full_hd(self, video: Path) -> Path:
+        if not (path := self.kept / f"{video.stem}-1080p.mp4").exists():
+            shutil.move(with_noise_reduction(video, self.scratch / "large.mp4", "1920:1080"), path)
+        return path
 
     def full_hd(self, video: Path, seconds: int) -> Path:
         if not (path := self.kept / video.name).exists():
@@ -83,16 +97,21 @@ class Speed:
                 same = self.baseline(self.bundle / "encoder/image.xml", videos)
                 report("  against the bundle's own encoder", [(same, own)])
 
-    def streamed(self, video: Path, cameras: int) -> tuple[float, float, float, float]:
+    def streamed(
+        self, video: Path, cameras: int, main_stream: Path | None = None
+    ) -> tuple[float, float, float, float]:
         """Of `watch` in a minute of RTSP: CPU time, share dropped, greatest lag and memory."""
-        folder = Path(tempfile.mkdtemp(dir=self.scratch))
+        folder, players = Path(tempfile.mkdtemp(dir=self.scratch)), min(cameras, MOST_PLAYERS)
         with ExitStack() as stack:
-            server, names = stack.enter_context(Mediamtx(folder)), range(cameras)
-            sources = [f"c{number}={server.url(f'c{number}')}" for number in names]
+            server = stack.enter_context(Mediamtx(folder))
+            sources = [f"c{n}={server.url(f'c{n % players}')}" for n in range(cameras)]
+            if main_stream:
+                stack.enter_context(Publisher(server, "main", main_stream, loop=True))
+                sources += ["--main-stream", f"c0={server.url('main')}"]
             watch = stack.enter_context(Watch(self.bundle, folder / "state", *sources))
-            for number in names:  # Their passers-by come at different times, as on a site.
+            for number in range(players):  # Their passers-by come at different times.
                 stack.enter_context(Publisher(server, f"c{number}", video, loop=True))
-                time.sleep(LIVE_S / cameras * (cameras > 1))
+                time.sleep(LIVE_S / players * (players > 1))
             watch.until(lambda: all(c["scored"] for c in watch.status()["cameras"]), "scores")
             process, lag_s = psutil.Process(watch.process.pid), 0.0
 
@@ -112,30 +131,37 @@ class Speed:
         """A camera runs for months, so neither side's start counts here."""
         start = self.baseline(self.siglip, [])
         clean = with_noise_reduction(self.idle, self.scratch / "clean.mp4", "320:240")
-        for name, video in {
-            "320x240": self.idle,
-            "1080p": self.full_hd(self.idle, 60),
-            "320x240, noise reduced": clean,
-            "1080p, noise reduced": with_noise_reduction(clean, clean.with_stem("hd"), "1920:1080"),
-        }.items():
-            cpu_s, _, lag_s, _ = self.streamed(video, 1)
-            pair = self.baseline(self.siglip, [video]) - start, cpu_s
+        clean_empty = with_noise_reduction(self.empty, self.scratch / "clean-empty.mp4", "320:240")
+        large = self.full_hd(self.idle, 60)
+        for name, video, main_stream in (
+            ("320x240", self.idle, None),
+            ("1080p", large, None),
+            ("320x240, with clips from 1080p", self.idle, large),
+            ("320x240, noise reduced", clean, None),
+            ("1080p, noise reduced", self.reduced_full_hd(clean), None),
+            ("nobody, 320x240, noise reduced", clean_empty, None),
+            ("nobody, 1080p, noise reduced", self.reduced_full_hd(clean_empty), None),
+        ):
+            cpu_s, _, lag_s, _ = self.streamed(video, 1, main_stream)
+            pair = self.baseline(self.siglip, [main_stream or video]) - start, cpu_s
             report(f"watch, mostly idle, {name}, lag at most {lag_s:.1f} s", [pair])
 
     def cameras(self) -> None:
-        busy = self.data / "stores" / "Shoplifting013.mp4"
-        for name, video, count in (
-            ("busy 320x240", busy, 12),
-            ("mostly idle 1080p", self.full_hd(self.idle, 60), 12),
-            ("mostly idle 320x240", self.idle, 48),
-            ("mostly idle 320x240", self.idle, 64),
+        """More and more of each kind, until a sample is dropped."""
+        for name, video, counts in (
+            ("busy 320x240", self.data / "stores" / "Shoplifting013.mp4", (16, 20, 24)),
+            ("mostly idle 1080p", self.full_hd(self.idle, 60), (12, 16, 24)),
+            ("mostly idle 320x240", self.idle, (36, 48, 64, 80)),
         ):
-            cpu_s, dropped, lag_s, memory = self.streamed(video, count)
-            print(
-                f"{count} cameras, {name}: {cpu_s / LIVE_S:.2f} cores, {dropped:.1%} dropped, "
-                f"lag at most {lag_s:.1f} s, {memory:.0f} MB",
-                flush=True,
-            )
+            for count in counts:
+                cpu_s, dropped, lag_s, memory = self.streamed(video, count)
+                print(
+                    f"{count} cameras, {name}: {cpu_s / LIVE_S:.2f} cores, {dropped:.1%} dropped, "
+                    f"lag at most {lag_s:.1f} s, {memory:.0f} MB",
+                    flush=True,
+                )
+                if dropped:
+                    break
 
     def scan(self) -> None:
         costs = []
@@ -148,6 +174,9 @@ class Speed:
         report("scan, real time / an hour mostly idle", [(3600, costs[1].wall_s)], "s wall")
         report("  against six minutes", [(costs[1].cpu_s, costs[0].cpu_s)])
         report("  its peak memory", [(costs[1].peak_mb, costs[0].peak_mb)], "MB")
+        empty = repeated(self.empty, self.scratch / "empty-hour.mp4", 60)
+        cost = self.kgwatch("scan", empty, "--out", self.scratch / "empty")
+        report("scan, real time / an hour in which nobody passes", [(3600, cost.wall_s)], "s wall")
         large = repeated(self.full_hd(self.idle, 60), self.scratch / "large-idle.mp4", 5)
         cost = self.kgwatch("scan", large, "--out", self.scratch / "report")
         report("scan, real time / five minutes at 1080p", [(300, cost.wall_s)], "s wall")
@@ -169,9 +198,25 @@ class Speed:
         report("kgwatch run / the stages called directly", [(wall_s[0], wall_s[1])], "s wall")
         folder = self.scratch / "flow"
         graph = (folder / paths.GRAPHS / "Gun.yaml").read_text()
-        (folder / "graphs").mkdir(exist_ok=True)
-        (folder / "graphs/Gun.yaml").write_text(graph.replace("pistol", "revolver"))
-        print("evaluate, after a graph's edit:", command(KGWATCH, "evaluate", cwd=folder))
+
+        def edit() -> None:
+            """To a phrase that no cache holds."""
+            with atomic_write(folder / "graphs/Gun.yaml") as scratch:
+                scratch.write_text(graph.replace("pistol", f"revolver {time.time():.0f}"))
+
+        edit()
+        anew_s = command(KGWATCH, "evaluate", cwd=folder).cpu_s
+        words = KGWATCH, "evaluate", "--follow"
+        with psutil.Popen(words, cwd=folder, stdout=PIPE, stderr=STDOUT) as process:
+            totals = []
+            for _ in range(4):
+                next(line for line in process.stdout if line.startswith(b"Waiting for"))
+                totals.append(sum(process.cpu_times()[:4]))
+                edit()
+            process.terminate()
+        print(f"evaluate --follow, its first edit: {totals[1] - totals[0]:.1f} CPU s")
+        later = [(anew_s, after - before) for before, after in pairwise(totals[1:])]
+        report("a graph's edit: evaluate / evaluate --follow", later)
 
     def workspace(self, name: str) -> Path:
         folder = self.scratch / name

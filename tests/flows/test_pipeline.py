@@ -3,14 +3,17 @@
 import csv
 import json
 import re
+import subprocess
 import sys
+from itertools import takewhile
 from pathlib import Path
 
 from mlflow import MlflowClient
 
+from kgwatch.files import atomic_write
 from kgwatch.graph.storage import load_graph
 from kgwatch.pipeline.paths import read_json
-from tests.workspaces import ATTEMPTS, dvc, git, kgwatch, run
+from tests.workspaces import ATTEMPTS, SCRIPTS, dvc, git, kgwatch, run
 
 
 def runs_of(folder, experiment):
@@ -108,6 +111,32 @@ def test_an_edited_graph_is_kept_and_a_broken_one_loses_nothing(workspace):
     own.write_text("mission: Arson\nlevels:\n- {smoke: [flood]}\n- [fire]\n")
     assert "flood" in kgwatch(workspace, "run", fails=True)
     assert made.read_text() == good
+
+
+def test_follow_runs_again_after_each_edit_and_outlasts_a_broken_file(workspace):
+    own, params = workspace / "graphs/Arson.yaml", workspace / "params.yaml"
+    command = SCRIPTS / "kgwatch", "kg", "--follow", "--set", "seed=5"
+    streams = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    with subprocess.Popen(command, cwd=workspace, **streams) as process:
+
+        def after(path=None, text=""):
+            if path:
+                with atomic_write(path) as scratch:
+                    scratch.write_text(text)
+            return "".join(takewhile(lambda line: "Waiting for" not in line, process.stdout))
+
+        try:
+            after()
+            good = params.read_text()
+            assert "seed: 5" in good
+            assert "flood" in after(own, "mission: Arson\nlevels:\n- {smoke: [flood]}\n- [fire]\n")
+            assert "params.yaml" in after(params, "seed: [")
+            assert "flood" in after(params, good.replace("seed: 5", "seed: 6"))
+            assert "Arson (file)" in after(own, "mission: Arson\nlevels:\n- [smoke]\n")
+            assert "seed: 6" in params.read_text()
+        finally:
+            process.terminate()
+    assert len(load_graph(workspace / "artifacts/graphs/Arson.yaml").concepts) == 1
 
 
 def test_the_flow_runs_on_real_clips(real_data, workspace):

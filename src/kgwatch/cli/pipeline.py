@@ -44,10 +44,13 @@ def add_commands(commands: Any) -> None:
         description = f"{summary.capitalize()}, after any earlier stage that is out of date."
         stage = commands.add_parser(name, help=summary, description=description)
         _add_changes(stage)
-        stage.add_argument(
+        way = stage.add_mutually_exclusive_group()
+        if name != "simulate":  # It would not notice an edit of the user's own rule.
+            way.add_argument("--follow", action="store_true", help="run again after each edit")
+        way.add_argument(
             "--no-dvc", action="store_true", help="do only this stage's work (dvc.yaml uses this)"
         )
-        stage.set_defaults(handler=_stage, stage=name)
+        stage.set_defaults(handler=_stage, stage=name, follow=False)
         if name == "evaluate":
             stage.add_argument("--bundle", type=Path, metavar="DIR", help="to measure on --data")
             stage.set_defaults(handler=_evaluate)
@@ -110,25 +113,34 @@ def _run(args: argparse.Namespace) -> None:
 
 
 def _stage(args: argparse.Namespace) -> None:
+    from kgwatch.pipeline.follow import follow_edits
     from kgwatch.pipeline.runner import ready, reproduce
     from kgwatch.pipeline.stage_graph import leading_to
     from kgwatch.pipeline.summary import stage_summary
 
     stages = leading_to(args.stage)
-    with ready(_changes_of(args), stages[-1:] if args.no_dvc else stages) as params:
-        if args.no_dvc:
-            stages[-1].run(params)
-        else:
-            for stage in stages:
-                reproduce(stage)
-        stages[-1].log(params)
-        print(stage_summary(stages[-1]))
+
+    def work(changes: dict[str, Any]) -> None:
+        with ready(changes, stages[-1:] if args.no_dvc else stages) as params:
+            if args.no_dvc:
+                stages[-1].run(params)
+            else:
+                for stage in stages:
+                    reproduce(stage)
+            stages[-1].log(params)
+            print(stage_summary(stages[-1]), flush=True)
+
+    if not args.follow:
+        return work(_changes_of(args))
+    with ready(_changes_of(args), stages):
+        pass  # The changes are written once, so that they undo no later edit.
+    follow_edits(lambda: work({}))
 
 
 def _evaluate(args: argparse.Namespace) -> None:
     if args.bundle is None:
         return _stage(args)
-    if not args.data or args.settings or args.no_dvc:
+    if not args.data or args.settings or args.no_dvc or args.follow:
         raise KgwatchError("evaluate --bundle takes --data PATH, and no other option")
     from kgwatch.pipeline.stages.evaluate import on_other_footage
     from kgwatch.pipeline.summary import detection_lines

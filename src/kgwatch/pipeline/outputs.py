@@ -1,5 +1,6 @@
 """Loading what the earlier stages wrote."""
 
+import functools
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -39,4 +40,11 @@ def text_encoder(params: Params) -> TextEncoder:
     """By absolute paths, since it may be sent to a worker."""
     local = Path(params.encoder)
     name = str(local.resolve()) if local.is_dir() else params.encoder
-    return TextEncoder(name, params.checkpoint and params.checkpoint.resolve(), paths.cache("text"))
+    source = name, params.checkpoint and params.checkpoint.resolve(), paths.cache("text")
+    return _with_its_tower(TextEncoder(*source).identity(), *source)
+
+
+@functools.lru_cache(maxsize=1)
+def _with_its_tower(identity: str, name: str, checkpoint: Path | None, cache: Path) -> TextEncoder:
+    """Loading a tower takes seconds, so later stages and runs of this process share it."""
+    return TextEncoder(name, checkpoint, cache)

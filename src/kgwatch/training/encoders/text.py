@@ -43,7 +43,7 @@ class TextEncoder:
 
     def __call__(self, phrases: Sequence[str]) -> np.ndarray:
         """(phrases, width) float32."""
-        kept = self._cache / f"{self._identity()}.npz"
+        kept = self._cache / f"{self.identity()}.npz"
         learned = read_vectors(kept) if kept.exists() else {}
         shipped = read_vectors(SHIPPED[self.name]) if self.name in SHIPPED else {}
         if new := [p for p in dict.fromkeys(phrases) if p not in shipped and p not in learned]:
@@ -60,7 +60,7 @@ class TextEncoder:
         vectors = [self.towers.embed_tokens(batch).numpy() for batch in batches]
         return np.concatenate(vectors).astype(np.float16)
 
-    def _identity(self) -> str:
+    def identity(self) -> str:
         """Local weights can be replaced under the same name."""
         local = [self._checkpoint] if self._checkpoint else sorted(Path(self.name).glob("*"))
         stamps = [(str(path.resolve()), path.stat().st_mtime_ns) for path in local if path.exists()]

@@ -194,9 +194,12 @@ class Speed:
     def pipeline(self) -> None:
         """On cctv, with every embedding cached."""
         ways = {"flow": (KGWATCH, "run"), "direct": (sys.executable, "-c", _STAGES_DIRECTLY)}
-        wall_s = [command(*words, cwd=self.workspace(way)).wall_s for way, words in ways.items()]
-        report("kgwatch run / the stages called directly", [(wall_s[0], wall_s[1])], "s wall")
-        folder = self.scratch / "flow"
+        pairs = []
+        for turn in range(3):
+            flow, direct = (command(*w, cwd=self.workspace(f"{n}{turn}")) for n, w in ways.items())
+            pairs.append((flow.wall_s, direct.wall_s))
+        report("kgwatch run / the stages called directly", pairs, "s wall")
+        folder = self.scratch / "flow0"
         graph = (folder / paths.GRAPHS / "Gun.yaml").read_text()
 
         def edit() -> None:

@@ -1,6 +1,7 @@
 """`init`, `run`, `tune`, and a command for each stage."""
 
 import argparse
+import gc
 import json
 import os
 import sys
@@ -91,6 +92,11 @@ def _prefect() -> AbstractContextManager[object]:
     return server_for_one_run()
 
 
+def _collect_garbage_seldom() -> None:
+    """The stages import a million objects that stay, and a full collection visits them all."""
+    gc.set_threshold(*gc.get_threshold()[:2], 1000)
+
+
 def _init(args: argparse.Namespace) -> None:
     from kgwatch.pipeline.workspace import init_workspace
 
@@ -101,6 +107,7 @@ def _init(args: argparse.Namespace) -> None:
 
 
 def _run(args: argparse.Namespace) -> None:
+    _collect_garbage_seldom()
     from kgwatch.pipeline.runner import ready
     from kgwatch.pipeline.stage_graph import STAGES
     from kgwatch.pipeline.summary import run_summary
@@ -113,6 +120,8 @@ def _run(args: argparse.Namespace) -> None:
 
 
 def _stage(args: argparse.Namespace) -> None:
+    if not args.follow:
+        _collect_garbage_seldom()
     from kgwatch.pipeline.follow import follow_edits
     from kgwatch.pipeline.runner import ready, reproduce
     from kgwatch.pipeline.stage_graph import leading_to

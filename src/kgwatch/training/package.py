@@ -107,9 +107,10 @@ def _compare(
     ]
     nearest = np.argsort([np.abs(logit(own) - logit(bundle.threshold)).min() for own in expected])
     differences, samples = [], 0
-    for index in nearest[:CHECKED_VIDEOS]:
+    for rank, index in enumerate(nearest[:CHECKED_VIDEOS]):
         example = examples[index]
-        sequence = _decoded(example, bundle) if decode else example.sequence
+        # One video shows whether the encoder is the one that training saw.
+        sequence = _decoded(example, bundle) if decode and not rank else example.sequence
         features = trained.normalizer.of_sequence(sequence)[:CHECKED_SAMPLES]
         wanted = _trained_scores(trained, features)
         found = Detector(bundle).score_sequence(sequence).overall[:CHECKED_SAMPLES]

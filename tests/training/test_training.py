@@ -18,7 +18,7 @@ def state(model):
 
 
 @pytest.mark.parametrize(
-    ("method", "steps", "rate"), [("grounded", 30, None), ("paper", 300, 3e-3)]
+    ("method", "steps", "rate"), [("grounded", 30, None), ("paper", 300, 1e-3)]
 )
 def test_each_method_learns_every_mission(method, steps, rate):
     setup = made_up.setup(method, steps=steps, learning_rate=rate)

@@ -8,9 +8,10 @@ import shutil
 import sys
 import tempfile
 import time
+from bisect import bisect
 from collections.abc import Sequence
 from contextlib import ExitStack
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise
 from pathlib import Path
 from subprocess import PIPE, STDOUT
@@ -31,6 +32,7 @@ from rig.watch import Watch
 KGWATCH, DVC = (Path(sys.executable).with_name(name) for name in ("kgwatch", "dvc"))
 CHECKOUT = Path(__file__).parent.parent
 LIVE_S = 60
+COUNTS = 4, 6, 8, 12, 16, 20, 24, 32, 40, 48, 64
 MOST_PLAYERS = 12
 """More cameras share them, because the players run on the same cores."""
 _STAGES_DIRECTLY = """
@@ -147,21 +149,23 @@ class Speed:
             report(f"watch, mostly idle, {name}, lag at most {lag_s:.1f} s", [pair])
 
     def cameras(self) -> None:
-        """More and more of each kind, until a sample is dropped."""
+        """Of each kind, the most that drop no sample, by bisection."""
         for name, video, counts in (
-            ("busy 320x240", self.data / "stores" / "Shoplifting013.mp4", (16, 20, 24)),
-            ("mostly idle 1080p", self.full_hd(self.idle, 60), (12, 16, 24)),
-            ("mostly idle 320x240", self.idle, (36, 48, 64, 80)),
+            ("busy 320x240", self.data / "stores" / "Shoplifting013.mp4", COUNTS[:7]),
+            ("mostly idle 1080p", self.full_hd(self.idle, 60), COUNTS[:7]),
+            ("mostly idle 320x240", self.idle, COUNTS[4:]),
         ):
-            for count in counts:
-                cpu_s, dropped, lag_s, memory = self.streamed(video, count)
-                print(
-                    f"{count} cameras, {name}: {cpu_s / LIVE_S:.2f} cores, {dropped:.1%} dropped, "
-                    f"lag at most {lag_s:.1f} s, {memory:.0f} MB",
-                    flush=True,
-                )
-                if dropped:
-                    break
+            bisect(counts, False, key=partial(self.drops, name, video))
+        self.drops("mostly idle 320x240", self.idle, COUNTS[-1])
+
+    def drops(self, name: str, video: Path, count: int) -> bool:
+        cpu_s, dropped, lag_s, memory = self.streamed(video, count)
+        print(
+            f"{count} cameras, {name}: {cpu_s / LIVE_S:.2f} cores, {dropped:.1%} dropped, "
+            f"lag at most {lag_s:.1f} s, {memory:.0f} MB",
+            flush=True,
+        )
+        return dropped > 0
 
     def scan(self) -> None:
         costs = []

@@ -23,7 +23,7 @@ from tests.edge.namespaces import in_namespace
 
 NEVER_DROP = """
 from kgwatch.edge.ingest import feed, inbox
-inbox.DEPTH = feed.MAX_LAG_S = 1000
+inbox.DEPTH = inbox.BURST_DEPTH = feed.MAX_LAG_S = 1000
 """
 SLOW_ENCODER = """
 import time

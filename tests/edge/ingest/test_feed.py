@@ -61,6 +61,7 @@ def test_a_file_waits_for_a_slow_scorer_and_loses_nothing(video):
 
 def test_a_camera_drops_stale_samples_and_counts_them(video, mediamtx, monkeypatch):
     monkeypatch.setenv("CAMERA_PASSWORD", PASSWORD)
+    monkeypatch.setattr("kgwatch.edge.ingest.inbox.BURST_DEPTH", DEPTH)
     with Publisher(mediamtx, "cam", video), feeding(mediamtx.url("cam")) as (_, inbox):
         wait_for(lambda: inbox.lanes["cam"].dropped >= 3, "drops")
         assert inbox.take(0)[0][1].sample.time_s > 1.5
@@ -89,7 +90,7 @@ def test_a_small_stream_is_read_in_bursts_and_loses_no_sample(
 
     wakes, clock = [], SimpleNamespace(monotonic=time.monotonic, sleep=sleep)
     monkeypatch.setenv("CAMERA_PASSWORD", PASSWORD)
-    monkeypatch.setattr("kgwatch.edge.ingest.inbox.DEPTH", 100)
+    monkeypatch.setattr("kgwatch.edge.ingest.inbox.BURST_DEPTH", 100)
     monkeypatch.setattr("kgwatch.video.container.time", clock)
     monkeypatch.setattr("kgwatch.video.container._SOCKET_BYTES", socket_bytes)
     with Publisher(mediamtx, "cam", video), feeding(mediamtx.url("cam")) as (feed, _):

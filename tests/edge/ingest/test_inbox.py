@@ -3,7 +3,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from kgwatch.edge.ingest.inbox import DEPTH, Inbox, QueuedSample
+from kgwatch.edge.ingest.inbox import BURST_DEPTH, DEPTH, Inbox, QueuedSample
 from kgwatch.edge.ingest.sources import parse_sources
 
 
@@ -30,6 +30,21 @@ def test_a_busy_camera_gets_one_view_a_turn_and_a_quiet_one_all_its_samples():
     assert [name for name, _ in filled(4).take(0)] == ["busy"] + ["quiet"] * 4
 
 
+def test_a_burst_waits_whole_and_an_overloaded_camera_returns_to_the_present(monkeypatch):
+    inbox = filled(BURST_DEPTH)
+    lane = inbox.lanes["busy"]
+    assert lane.dropped == 0
+    waiting = []
+    for crop in range(100, 400):
+        put(inbox, "busy", crop)
+        waiting.append(len(lane.samples))
+        if crop % 2:
+            inbox.take(0)
+    assert (max(waiting), waiting[-1]) == (BURST_DEPTH, DEPTH)
+    monkeypatch.setattr("kgwatch.edge.ingest.inbox._BURST_S", 0)
+    assert lane.depth == BURST_DEPTH
+
+
 def test_a_camera_that_waits_for_the_encoder_holds_up_no_other_and_keeps_that_sample():
     inbox, started = filled(2), []
 
@@ -40,7 +55,7 @@ def test_a_camera_that_waits_for_the_encoder_holds_up_no_other_and_keeps_that_sa
         return None
 
     assert crops(inbox.take(0, encode)) == [0, 0]
-    for crop in range(3, DEPTH + 2):
+    for crop in range(3, BURST_DEPTH + 2):
         put(inbox, "busy", crop)
     assert (inbox.take(0, encode), len(started), inbox.lanes["busy"].dropped) == ([], 1, 1)
     started[0].set_result(None)

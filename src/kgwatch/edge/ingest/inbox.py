@@ -14,7 +14,10 @@ from kgwatch.edge.media import JpegFrame
 from kgwatch.video.sampler import EncoderImage, Sample, Sampling
 
 DEPTH = 6
-"""Samples that may wait for each camera: three seconds of video."""
+"""Samples that may wait for a file, or for a camera that is losing some: three seconds of video."""
+BURST_DEPTH = 20
+"""For any other camera. Activity comes in bursts, which are better scored late than never."""
+_BURST_S = 10.0
 _MOST_DROPS_A_MINUTE = 30
 
 
@@ -50,6 +53,12 @@ class Lane:
         del self.samples[1 if self.encoding else 0]
         self.dropped += 1
         self._dropped_at.append(time.monotonic())
+
+    @property
+    def depth(self) -> int:
+        """Under a lasting overload a long queue saves nothing, and only delays alerts."""
+        is_losing = self._dropped_at and time.monotonic() - self._dropped_at[-1] < _BURST_S
+        return DEPTH if is_losing else BURST_DEPTH
 
     @property
     def is_starved(self) -> bool:
@@ -92,7 +101,7 @@ class Inbox:
         with self._changed:
             if not lane.live:
                 self._changed.wait_for(lambda: len(lane.samples) < DEPTH or lane.ended)
-            elif len(lane.samples) == DEPTH:
+            elif len(lane.samples) >= lane.depth:
                 lane.drop_oldest()
             lane.samples.append(queued)
             self._changed.notify_all()

@@ -4,7 +4,9 @@ python -m benchmarks.networks WORKSPACE DATA
 """
 
 import functools
+import itertools
 import sys
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,6 +16,7 @@ import torch
 from benchmarks.footage import Footage
 from benchmarks.timing import cpu_of, report
 from kgwatch.api import Detector
+from kgwatch.inference.detector import CameraState
 from kgwatch.training.loop import take_step
 from kgwatch.training.objectives.base import Videos
 from kgwatch.training.objectives.paper import PaperObjective
@@ -21,6 +24,10 @@ from kgwatch.training.settings import TrainSettings
 from rig.literal import decide
 
 METHODS = ("paper", "grounded")
+
+
+def step_on(detector: Detector, camera: CameraState, rows: Iterator[np.ndarray]) -> None:
+    detector.step(camera, 0.0, next(rows))
 
 
 def main(footage: Footage) -> None:
@@ -38,7 +45,8 @@ def main(footage: Footage) -> None:
         literal = functools.partial(decide, paper.network, graphs, torch.tensor(paper.concepts))
         for method, box in boxes.items():
             detector = Detector(box.bundle)
-            live = functools.partial(detector.step, detector.camera(), 0.0, sequence.features[0])
+            rows = itertools.cycle(sequence.features)  # A repeated one would not be scored again.
+            live = functools.partial(step_on, detector, detector.camera(), rows)
             batch = functools.partial(detector.score_sequence, sequence)
             for name, work, count in (
                 ("live", live, 1),

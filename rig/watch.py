@@ -17,6 +17,7 @@ from pathlib import Path
 from rig.servers import PASSWORD, wait_for
 
 MAIN = "import sys; from kgwatch.cli.main import main; sys.exit(main())"
+_OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))  # Making one takes 6 ms.
 
 
 def kgwatch(*arguments, **options):
@@ -83,9 +84,8 @@ class Watch:
         data = None if body is None else json.dumps(body).encode()
         usual = {"Content-Type": "application/json", "Authorization": f"Bearer {self.token}"}
         headers = usual | (headers or {})
-        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         try:
-            answer = opener.open(urllib.request.Request(self.url + path, data, headers))
+            answer = _OPENER.open(urllib.request.Request(self.url + path, data, headers))
         except urllib.error.HTTPError as error:
             answer = error
         with answer:

@@ -153,7 +153,7 @@ class Speed:
         for name, video, counts in (
             ("busy 320x240", self.data / "stores" / "Shoplifting013.mp4", COUNTS[:7]),
             ("mostly idle 1080p", self.full_hd(self.idle, 60), COUNTS[:7]),
-            ("mostly idle 320x240", self.idle, COUNTS[3:]),
+            ("mostly idle 320x240", self.idle, COUNTS[3:-1]),
         ):
             bisect(counts, False, key=partial(self.drops, name, video))
         self.drops("mostly idle 320x240", self.idle, COUNTS[-1])

@@ -15,7 +15,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from urllib.request import ProxyHandler, build_opener
+from urllib.request import OpenerDirector, ProxyHandler, build_opener
 
 from kgwatch.errors import KgwatchError
 
@@ -52,16 +52,16 @@ def tethered_server(
         start_new_session=True,  # so that after Ctrl-C the command can still talk to it
     ) as server:
         meanwhile()
-        deadline = time.monotonic() + _START_S
-        while not _answers(health_url):
+        opener, deadline = build_opener(ProxyHandler({})), time.monotonic() + _START_S
+        while not _answers(opener, health_url):
             if server.poll() is not None or time.monotonic() > deadline:
                 raise KgwatchError(f"the {name} server did not start")
             time.sleep(0.05)
         yield server
 
 
-def _answers(url: str) -> bool:
-    with suppress(OSError), build_opener(ProxyHandler({})).open(url, timeout=_STOP_S):
+def _answers(opener: OpenerDirector, url: str) -> bool:
+    with suppress(OSError), opener.open(url, timeout=_STOP_S):
         return True
     return False
 
